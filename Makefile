@@ -1,0 +1,78 @@
+# make figures   every figure at the papers' sizes, into figures/
+# make quick     the same notebooks at small sizes, into build/quick/
+# make test      pytest, with strict nbval on the notebooks
+# make lint      ruff and mypy
+# make lab       open the notebooks
+# make outputs   refresh the outputs stored in the notebooks
+#
+# ONLY=12 keeps to the notebooks whose names start with 12. PARAMS="-p runs 50" passes parameters
+# to `make quick`. DATA=folder names a local copy of the real label sets. VENV=folder uses an
+# existing environment, such as "$CONDA_PREFIX".
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+READY := $(if $(filter .venv,$(VENV)),.venv/.ready)
+
+export PATH := $(BIN):$(PATH)
+export PYTHONPATH := $(CURDIR)
+export JUPYTER_PREFER_ENV_PATH := 1
+ifdef DATA
+export CROWDLIB_DATA := $(abspath $(DATA))
+endif
+
+NOTEBOOKS := $(sort $(wildcard notebooks/$(ONLY)*.ipynb))
+# A notebook makes figures if it has full-size parameters. Its files start with its number.
+NAMES := $(sort $(basename $(notdir $(wildcard notebooks/full/$(ONLY)*.yaml))))
+PAPERMILL = $(BIN)/papermill --log-level ERROR --stderr-file /dev/stderr --no-request-save-on-cell-execute
+ifeq ($(NOTEBOOKS),)
+$(error No notebook's name starts with $(ONLY))
+endif
+
+.PHONY: figures quick test lint lab outputs FORCE
+.DELETE_ON_ERROR:
+
+figures: $(NAMES:%=build/figures/%.ipynb)
+quick: $(NAMES:%=build/quick/%.ipynb)
+
+.venv/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[test]"
+	touch $@
+
+# The executed copy is the record that a notebook's figures are fresh, so it appears last. The
+# .d file beside it lists those figures, so that deleting one rebuilds it.
+build/figures/%.ipynb: notebooks/%.ipynb notebooks/full/%.yaml $(wildcard crowdlib/*.py crowdlib/plotting/*.py) | $(READY)
+	@mkdir -p $(@D) && rm -f $@
+	$(PAPERMILL) $< $(@D)/$*.running.ipynb -f notebooks/full/$*.yaml -p output figures
+	@for file in figures/$(firstword $(subst -, ,$*))-*; do \
+		[ ! -e "$$file" ] || printf '%s: %s\n%s:\n' $@ "$$file" "$$file"; done > $(@D)/$*.d
+	@mv $(@D)/$*.running.ipynb $@ && touch $@
+-include $(wildcard build/figures/*.d)
+
+# The first digit of a notebook's number says which subjects its figures depend on.
+built = $(patsubst %,build/figures/%.ipynb,$(filter $(1)%,$(NAMES)))
+source = $(wildcard $(1:%=crowdlib/%/*.py))
+$(call built,1): $(call source,teaching)
+$(call built,2): $(call source,theory)
+$(call built,3): $(call source,theory labels allocation)
+$(call built,4) $(call built,5): $(call source,*)
+
+build/quick/%.ipynb: notebooks/%.ipynb FORCE | $(READY)
+	@mkdir -p $(@D)
+	$(PAPERMILL) $< $@ -p output $(@D) $(PARAMS)
+
+test: | $(READY)
+	$(BIN)/pytest --numprocesses auto --dist loadscope
+
+lint: | $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: | $(READY)
+	$(BIN)/jupyter lab notebooks/00-start.ipynb
+
+outputs: | $(READY)
+	TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --execute --inplace $(NOTEBOOKS) \
+		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False

@@ -1,0 +1,1 @@
+"""Which task gets the next label?"""

@@ -1,0 +1,27 @@
+"""What a requester can do with a worker, and the codes by which kernels know it."""
+
+from dataclasses import dataclass
+
+KINDS = ("work", "test", "teach", "reject")
+WORK, TEST, TEACH, REJECT = range(4)
+
+# An event is a row of (kind, rule, correct), with NONE where a field does not apply. LEAVE
+# records that the worker left when offered work or a test.
+LEAVE = 4
+NONE = -1
+
+
+@dataclass(frozen=True)
+class Action:
+    """One step with a worker.
+
+    Attributes
+    ----------
+    kind
+        "work", "test", "teach" or "reject".
+    rule
+        The index of the rule to test or teach, else None.
+    """
+
+    kind: str
+    rule: int | None = None

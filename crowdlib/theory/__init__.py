@@ -1,0 +1,1 @@
+"""What accuracy does a budget buy?"""
