@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import ParamSpec, TypeVar, cast
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+from zlib import crc32
 
 import numba
+from numba.extending import is_jitted
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -14,10 +17,23 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function` at its first call, and keep the result on disk.
 
     Kernels release the GIL, so threads run them on all cores. They never use `prange` or
-    `fastmath`, under which a sum depends on the machine. A kernel calls only kernels of its own
-    file, because numba does not notice when another file changes.
+    `fastmath`, under which a sum depends on the machine.
+
+    A kernel may call one of another file if it is imported by name. numba would not notice a
+    change to that file, so its checksum joins the name under which the caller is cached.
     """
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    if checksum := _imported_kernels(function):
+        function.__qualname__ += f"_{checksum:08x}"
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
     return cast(Callable[P, R], compiled)
+
+
+def _imported_kernels(function: Any) -> int:
+    checksum = 0
+    for value in function.__globals__.values():
+        if is_jitted(value) and value.py_func.__module__ != function.__module__:
+            source = Path(value.py_func.__code__.co_filename).read_bytes()
+            checksum = crc32(value.py_func.__qualname__.encode() + source, checksum)
+    return checksum
