@@ -1,0 +1,202 @@
+"""Inference when a worker is one number: the chance p of a right answer (Manino et al., section 2).
+
+With K equally likely classes, and errors spread evenly over the wrong ones, a vote adds
+log((K - 1) p / (1 - p)) to the log-probability of the class that it names. K = 2 is the paper's.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crowdlib import _checks
+from crowdlib._jit import kernel
+from crowdlib._types import Floats, Ints
+from crowdlib.labels.votes import Votes
+
+PRIOR = (4.0, 2.0)  # The paper's crowd.
+_TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
+
+
+@dataclass(frozen=True, eq=False)
+class MeanField:
+    """The result of `mean_field`.
+
+    Attributes
+    ----------
+    probabilities : P(class | labels), task by class.
+    accuracies : Each worker's estimated chance of a right answer.
+    iterations : The number of sweeps made.
+    converged : Whether the last sweep met the tolerance.
+    """
+
+    probabilities: Floats = field(repr=False)
+    accuracies: Floats = field(repr=False)
+    iterations: int
+    converged: bool
+
+
+def weighted_vote(votes: Votes, accuracies: ArrayLike) -> Floats:
+    """Return the exact P(class | labels), task by class, given each worker's accuracy (Eq. 1).
+
+    The largest entry of a row marks the answer and is its confidence. A worker of accuracy 1
+    settles a task, and one of accuracy 0 rules a class out.
+
+    Examples
+    --------
+    One expert outvotes two weak workers.
+
+    >>> votes = Votes([0, 0, 0], [0, 1, 2], [1, 0, 0], n_tasks=1, n_workers=3, n_classes=2)
+    >>> weighted_vote(votes, [0.9, 0.6, 0.6]).round(3).tolist()
+    [[0.2, 0.8]]
+    """
+    p = _accuracies(votes, accuracies)[votes.worker]
+    cell = votes.task * votes.n_classes + votes.label
+
+    def total(weights: ArrayLike) -> Floats:
+        sums = np.bincount(cell, np.asarray(weights), votes.n_tasks * votes.n_classes)
+        return sums.astype(float).reshape(votes.n_tasks, votes.n_classes)
+
+    finite = np.where((p == 0) | (p == 1), 1 / votes.n_classes, p)
+    scores = total(np.log((votes.n_classes - 1) * finite / (1 - finite)))
+    certain = total(p == 1)
+    impossible = (total(p == 0) > 0) | (certain < certain.sum(axis=1, keepdims=True))
+    if impossible.all(axis=1).any():
+        task = impossible.all(axis=1).argmax()
+        raise ValueError(f"Workers of accuracy 0 or 1 contradict one another on task {task}")
+    scores[impossible] = -np.inf
+    _normalise(scores)
+    return scores
+
+
+def mean_field(
+    votes: Votes,
+    prior: tuple[float, float] = PRIOR,
+    *,
+    start: ArrayLike | None = None,
+    tolerance: float = 1e-6,
+    max_iterations: int = 1000,
+) -> MeanField:
+    """Estimate answers and accuracies together, by repeating Eq. 2 and 3.
+
+    Parameters
+    ----------
+    votes : The labels.
+    prior : Alpha and beta of the Beta prior on a worker's accuracy.
+    start : Accuracies to begin from. By default, the prior's mean.
+    tolerance : Stop once a sweep moves no accuracy by more than this.
+    max_iterations : Stop after this many sweeps in any case.
+
+    Examples
+    --------
+    The third worker disagrees with the others on both tasks, and is trusted less.
+
+    >>> votes = Votes([0, 0, 0, 1, 1, 1], [0, 1, 2] * 2, [1, 1, 0, 0, 0, 1], 2, 3, 2)
+    >>> mean_field(votes).accuracies.round(2).tolist()
+    [0.71, 0.71, 0.54]
+    """
+    alpha, beta = check_prior(prior)
+    tolerance = _checks.number("tolerance", tolerance, 0)
+    max_iterations = _checks.count("max_iterations", max_iterations)
+    if start is None:
+        start = np.full(votes.n_workers, alpha / (alpha + beta))
+    accuracies = _accuracies(votes, start)
+    probabilities = np.empty((votes.n_tasks, votes.n_classes))
+    cell = votes.task * votes.n_classes + votes.label
+    iterations, change = _sweeps(
+        cast(Ints, cell.view(np.uint64)),  # Unsigned indices need no test for a negative one.
+        cast(Ints, votes.worker.view(np.uint64)),
+        np.bincount(votes.worker, minlength=votes.n_workers) + alpha + beta,
+        alpha,
+        tolerance,
+        max_iterations,
+        accuracies,
+        probabilities,
+    )
+    return MeanField(probabilities, accuracies, iterations, change <= tolerance)
+
+
+def share_right(probabilities: Floats, truth: Ints) -> float:
+    """Return the share of tasks whose likeliest class is the true one; a tie of k counts 1/k.
+
+    Examples
+    --------
+    >>> share_right(np.array([[0.2, 0.8], [0.5, 0.5]]), np.array([1, 0]))
+    0.75
+    """
+    by_class = np.ascontiguousarray(probabilities.T)  # NumPy is slow along a short last axis.
+    best = by_class >= by_class.max(axis=0) - _TIE
+    return float(np.mean(best[truth, np.arange(len(truth))] / best.sum(axis=0)))
+
+
+def check_prior(prior: tuple[float, float]) -> tuple[float, float]:
+    """Return the two positive parameters of a Beta prior."""
+    if np.shape(prior) != (2,):
+        raise ValueError(f"prior must be a pair (alpha, beta), not {prior!r}")
+    alpha, beta = (_checks.number("prior", value, 0, above=True) for value in prior)
+    return alpha, beta
+
+
+def _accuracies(votes: Votes, values: ArrayLike) -> Floats:
+    accuracies = np.array(values, dtype=float)
+    if accuracies.shape != (votes.n_workers,) or not np.all((accuracies >= 0) & (accuracies <= 1)):
+        raise ValueError(f"accuracies must be {votes.n_workers} numbers from 0 to 1, one a worker")
+    return accuracies
+
+
+@kernel
+def _normalise(scores: Floats) -> None:
+    """Turn each row of log-probabilities, known up to a constant, into probabilities."""
+    n_tasks, n_classes = scores.shape
+    for task in range(n_tasks):
+        if n_classes == 2:  # One exponential and no branch to mispredict: simulations live here.
+            scores[task, 1] = 1 / (1 + math.exp(scores[task, 0] - scores[task, 1]))
+            scores[task, 0] = 1 - scores[task, 1]
+            continue
+        top, total = -math.inf, 0.0
+        for k in range(n_classes):
+            top = max(top, scores[task, k])
+        for k in range(n_classes):
+            scores[task, k] = math.exp(scores[task, k] - top)
+            total += scores[task, k]
+        for k in range(n_classes):
+            scores[task, k] /= total
+
+
+@kernel
+def _sweeps(
+    cell: Ints,
+    worker: Ints,
+    seen: Floats,
+    alpha: float,
+    tolerance: float,
+    max_iterations: int,
+    accuracies: Floats,
+    probabilities: Floats,
+) -> tuple[int, float]:
+    """Update the last two arguments; `seen` is Eq. 3's denominator, `cell` a flat index."""
+    flat = probabilities.reshape(-1)
+    wrong_classes = probabilities.shape[1] - 1
+    weight, agreed = np.empty(len(seen)), np.empty(len(seen))
+    iterations, change = 0, math.inf
+    while iterations < max_iterations and change > tolerance:
+        for j in range(len(seen)):
+            p = min(max(accuracies[j], 1e-15), 1 - 1e-15)  # A start of 0 or 1 stays finite.
+            weight[j] = math.log(wrong_classes * p / (1 - p))
+            agreed[j] = alpha
+        for n in range(len(flat)):
+            flat[n] = 0.0
+        for n in range(len(cell)):
+            flat[cell[n]] += weight[worker[n]]
+        _normalise(probabilities)
+        for n in range(len(cell)):
+            agreed[worker[n]] += flat[cell[n]]
+        change = 0.0
+        for j in range(len(seen)):
+            p = agreed[j] / seen[j]
+            change = max(change, abs(p - accuracies[j]))
+            accuracies[j] = p
+        iterations += 1
+    return iterations, change
