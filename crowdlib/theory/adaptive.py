@@ -1,0 +1,166 @@
+"""Adaptive allocation: buy labels for a task until its log-odds |z| reach a threshold.
+
+This is Wald's sequential test, and what uncertainty sampling amounts to on many tasks. Accuracy
+is a concave function of expected labels along the thresholds. A budget that falls between two
+attainable thresholds is spent by using each on a share of the tasks, which gives the chord.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from crowdlib import _checks
+from crowdlib._types import Floats
+from crowdlib.theory._bounded import atomic_walk, lattice_walk, smooth_walk
+from crowdlib.theory.bounds import MAX_THRESHOLD, label_bound
+from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.homogeneous import equal_steps
+from crowdlib.theory.steps import evidence, logistic, weights
+from crowdlib.theory.uniform import budget
+
+_CERTAIN = 25.0  # Beyond this threshold fewer than 1e-10 of the answers are wrong.
+_LOWEST = 1e-9
+
+
+@dataclass(frozen=True, repr=False)
+class Walk:
+    """What stopping at a threshold costs and buys.
+
+    Attributes
+    ----------
+    threshold
+        The log-odds at which a task gets no more labels.
+    labels_per_task
+        The expected number of labels (Eq. 11).
+    accuracy
+        The chance of the right answer. Walks overshoot, so it is at least logistic(threshold).
+    label_bound
+        A proven upper bound on `labels_per_task`.
+    """
+
+    threshold: float
+    labels_per_task: float
+    accuracy: float
+    label_bound: float
+
+    def __repr__(self) -> str:
+        return f"Walk({', '.join(f'{name}={value:.5g}' for name, value in vars(self).items())})"
+
+
+def adaptive_walk(crowd: Crowd, threshold: float) -> Walk:
+    """Return the expected labels and accuracy of labelling each task until |z| >= `threshold`.
+
+    Workers' accuracies are known. A threshold of 0 buys no label. A crowd of pure guessers
+    never reaches a higher one, so it needs infinitely many labels and has accuracy 1/2.
+
+    Examples
+    --------
+    >>> walk = adaptive_walk(Crowd.homogeneous(0.8), threshold=2.0)
+    >>> round(walk.labels_per_task, 3), round(walk.accuracy, 3)
+    (2.941, 0.941)
+    """
+    threshold = _checks.number("threshold", threshold, 0, MAX_THRESHOLD)
+    sizes = weights(crowd)[0]
+    if len(sizes) == 1 or threshold == 0:
+        labels, accuracy = equal_steps(float(sizes[0]), threshold)
+    else:
+        solve = atomic_walk if crowd.shape is None else smooth_walk
+        labels, accuracy = solve(crowd, max(threshold, _LOWEST)).tolist()
+    return Walk(threshold, labels, min(accuracy, 1.0), label_bound(crowd, threshold))
+
+
+def adaptive_accuracy(crowd: Crowd, labels_per_task: float) -> float:
+    """Return the accuracy at the threshold that spends `labels_per_task` on average.
+
+    Workers' accuracies are known. Where no threshold spends exactly this much, tasks are shared
+    between the two nearest. The result is right to 1e-5.
+
+    Examples
+    --------
+    >>> round(adaptive_accuracy(Crowd.beta(4, 2), labels_per_task=5), 5)
+    0.95821
+    """
+    return _spend(crowd, budget(labels_per_task), _CERTAIN)[1]
+
+
+def adaptive_threshold(crowd: Crowd, labels_per_task: float) -> float:
+    """Return the highest threshold that spends at most `labels_per_task` on average.
+
+    It is infinite if the budget would pay for one above 100. For an empirical crowd, whose cost
+    rises in jumps, it is within about 0.1% of the jump, on either side.
+
+    Examples
+    --------
+    >>> round(adaptive_threshold(Crowd.beta(4, 2), labels_per_task=5), 4)
+    2.4858
+    """
+    return _spend(crowd, budget(labels_per_task), MAX_THRESHOLD)[0]
+
+
+def _spend(crowd: Crowd, labels: float, ceiling: float) -> tuple[float, float]:
+    """Return the threshold and accuracy that a budget buys, looking no higher than `ceiling`."""
+    sizes, shares = weights(crowd)
+    if labels == 0 or sizes[-1] == 0:
+        return 0.0, 0.5
+    if len(sizes) == 1:
+        return _spend_equal_steps(float(sizes[0]), labels)
+
+    # Wald's identity without the overshoot puts the threshold below this, for finite steps.
+    gain = labels * float(shares @ evidence(sizes))
+    high = float(np.clip(gain + math.sqrt(2 * gain), 2 * _LOWEST, ceiling))
+    # A lattice is enough even for atoms. At the threshold, stopping and going on are equally
+    # good, so smearing an atom across it moves the result along the curve and not off it.
+    rough = cache(partial(lattice_walk, crowd, cells=100))
+    fine = (
+        partial(lattice_walk, crowd, cells=4096)
+        if crowd.shape is None
+        else partial(smooth_walk, crowd)
+    )
+    if rough(_LOWEST)[0] >= labels:
+        return 0.0, _chord(np.array([0, 0.5]), rough(_LOWEST), labels)
+    if rough(high)[0] > labels:
+        from scipy.optimize import brentq
+
+        high = brentq(lambda z: rough(z)[0] - labels, _LOWEST, high, rtol=1e-4)
+    return _refine(cache(fine), labels, high, ceiling)
+
+
+def _refine(
+    walk: Callable[[float], Floats], labels: float, guess: float, ceiling: float
+) -> tuple[float, float]:
+    """Bracket the budget near the threshold `guess`, and narrow it until the chord is exact."""
+    low = high = guess
+    factor = 1.002
+    while walk(high)[0] <= labels:
+        if high == ceiling:
+            return math.inf, min(float(walk(high)[1]), 1.0)
+        low, high, factor = high, min(high * factor, ceiling), factor**3
+    while walk(low)[0] > labels:
+        if low == _LOWEST:
+            return 0.0, _chord(np.array([0, 0.5]), walk(low), labels)
+        low, high, factor = max(low / factor, _LOWEST), low, factor**3
+    # The chord errs by less than its rise times the relative change in the curve's slope.
+    while (high - low) > 0.0021 * low or (
+        (high - low) / min(high, 1) * (walk(high)[1] - walk(low)[1]) > 4e-6
+    ):
+        middle = (low + high) / 2
+        low, high = (middle, high) if walk(middle)[0] <= labels else (low, middle)
+    threshold = float(np.interp(labels, [walk(low)[0], walk(high)[0]], [low, high]))
+    return threshold, _chord(walk(low), walk(high), labels)
+
+
+def _spend_equal_steps(size: float, labels: float) -> tuple[float, float]:
+    if math.isinf(size):
+        return (math.inf, 1.0) if labels >= 1 else (0.0, 0.5 + labels / 2)
+    ends = size * np.arange(int(labels) + 2)  # A lead of k votes takes at least k labels.
+    costs = evidence(ends) / evidence(size)
+    threshold = float(ends[costs <= labels * (1 + 1e-12)][-1])
+    accuracy = float(np.interp(labels, costs, logistic(ends)))
+    return threshold if threshold <= MAX_THRESHOLD else math.inf, accuracy
+
+
+def _chord(low: Floats, high: Floats, labels: float) -> float:
+    return min(float(np.interp(labels, [low[0], high[0]], [low[1], high[1]])), 1.0)
