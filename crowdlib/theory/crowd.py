@@ -73,6 +73,15 @@ class Crowd:
             return float(np.var(self.accuracies))
         return self.mean * (1 - self.mean) / (sum(self.shape) + 1)
 
+    @property
+    def prior(self) -> tuple[float, float] | None:
+        """The Beta with this mean and variance, or None if all workers are alike."""
+        if self.shape is not None or self.variance < 1e-12:
+            return self.shape
+        # A crowd of accuracies 0 and 1 alone has strength 0, which is no Beta.
+        strength = max(self.mean * (1 - self.mean) / self.variance - 1, 1e-3)
+        return self.mean * strength, (1 - self.mean) * strength
+
     def sample(self, size: int, rng: Seed) -> Floats:
         """Return the accuracies of `size` independent workers."""
         size, stream = _checks.count("size", size, 0), _checks.generator(rng)
