@@ -1,0 +1,184 @@
+"""From a table of labels to an answer for each task, and a view of each worker."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdlib import _checks
+from crowdlib._types import Floats
+from crowdlib.labels.coding import Coded, Gold, Names, encode, positions
+from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote, with_gold
+from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
+from crowdlib.labels.export import Labels
+from crowdlib.labels.one_coin import mean_field
+from crowdlib.labels.workers import agreement, describe_workers
+
+METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
+_TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Aggregation:
+    """The result of `aggregate`. Every Series is by task, in sorted order.
+
+    Attributes
+    ----------
+    labels : The likeliest class, in the caller's own values. Of tied classes, the first.
+    probabilities : P(class | labels), task by class.
+    confidence : The probability that `labels` is right.
+    tied : Whether another class is just as likely.
+    counts : The number of labels used.
+    is_gold : Whether the task has a gold answer.
+    workers : By worker: `labels` given, `accuracy` with its 90% interval from `low` to `high`,
+        and `flag`: "random", "inverted", "one-sided" or "none".
+    agreement : The chance that two labels of a task agree. NaN if no task has two.
+    alpha : Krippendorff's alpha: agreement rescaled so that chance is 0 and perfection is 1.
+    dropped : task, worker, label, reason; each label or gold answer that was not used.
+    unlabelled : The tasks left with no label, which appear in none of the Series.
+    method, iterations, converged : The method, its sweeps, and whether they met the tolerance.
+    coded : The votes and gold that were used, as arrays.
+    fit : The fitted model of the crowd, under the default method.
+    """
+
+    labels: "pd.Series[Any]"
+    probabilities: pd.DataFrame
+    confidence: "pd.Series[float]"
+    tied: "pd.Series[bool]"
+    counts: "pd.Series[int]"
+    is_gold: "pd.Series[bool]"
+    workers: pd.DataFrame
+    agreement: float
+    alpha: float
+    dropped: pd.DataFrame
+    unlabelled: Names
+    method: str
+    iterations: int
+    converged: bool
+    coded: Coded
+    fit: CrowdFit | None
+
+    def __repr__(self) -> str:
+        return (
+            f"Aggregation({len(self.labels):,} tasks, {len(self.workers):,} workers, "
+            f"{self.counts.sum():,} labels, {len(self.dropped):,} dropped, "
+            f"mean confidence {self.confidence.mean():.2f}"
+            f"{'' if self.converged else ', not converged'})"
+        )
+
+    @property
+    def tasks(self) -> pd.DataFrame:
+        """A row per task: label, confidence, tied, labels (their number) and is_gold."""
+        columns = self.labels, self.confidence, self.tied, self.counts, self.is_gold
+        return pd.DataFrame({column.name: column for column in columns})
+
+
+def aggregate(
+    labels: Labels | pd.DataFrame,
+    gold: "Gold | None" = None,
+    *,
+    method: str = "crowdlib",
+    classes: Iterable[Any] | None = None,
+    earlier: Aggregation | Sequence[Aggregation] = (),
+    max_iterations: int | None = None,
+) -> Aggregation:
+    """Return an answer and a confidence for each task, and each worker's accuracy.
+
+    Parameters
+    ----------
+    labels : The result of `read_labels`, or a table of task, worker, label. A worker has one
+        vote on a task: the answer that they gave most often.
+    gold : Known answers: a table of task, label, or a Series or dict by task. A task may have
+        several accepted answers. They add to the export's own gold, and overrule it.
+    method : "crowdlib" (see `fit_crowd`), "majority", "mean-field" or "dawid-skene".
+    classes : All the classes, in the order wanted. By default, those in the labels and the gold.
+    earlier : Results of earlier batches, oldest first. Their labels and gold are pooled with the
+        new ones, and the result covers all tasks. A worker's answer to a task counts once, from
+        the latest batch that has one.
+    max_iterations : Stop after this many sweeps, converged or not.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"task": [1, 1, 1, 2, 2, 2], "worker": list("pqrpqr"),
+    ...                       "label": ["cat", "cat", "dog", "dog", "dog", "dog"]})
+    >>> aggregate(table).labels.to_dict()
+    {1: 'cat', 2: 'dog'}
+    """
+    _checks.choice("method", method, METHODS)
+    limit = {}
+    if max_iterations is not None:
+        limit["max_iterations"] = _checks.count("max_iterations", max_iterations)
+    coded = code_labels(labels, gold, classes=classes, earlier=earlier)
+    return summarise(coded, _estimate(coded, method, limit), method)
+
+
+def code_labels(
+    labels: Labels | pd.DataFrame,
+    gold: "Gold | None" = None,
+    *,
+    classes: Iterable[Any] | None = None,
+    earlier: Aggregation | Sequence[Aggregation] = (),
+) -> Coded:
+    """Return the arguments of `aggregate` as arrays."""
+    results: list[Any] = list(earlier) if isinstance(earlier, list | tuple) else [earlier]
+    if not all(isinstance(result, Aggregation) for result in results):
+        raise TypeError("earlier must be a result of aggregate, or a list of them")
+    batches = [result.coded.table() for result in results]
+    golds: list[Gold] = [result.coded.gold_table() for result in results]
+    if isinstance(labels, Labels):
+        golds.append(labels.gold)
+        labels = labels.table
+    return encode([*batches, labels], golds if gold is None else [*golds, gold], classes)
+
+
+def summarise(coded: Coded, estimate: Estimate | CrowdFit, method: str = "crowdlib") -> Aggregation:
+    """Return an estimate over `coded.votes` in the caller's own values."""
+    votes, probabilities = coded.votes, estimate.probabilities
+    best, confidence, tied = _winners(probabilities)
+    is_gold = np.zeros(votes.n_tasks, bool)
+    is_gold[np.flatnonzero(coded.gold) // votes.n_classes] = True
+    confidence[is_gold], tied[is_gold] = 1, False  # Any accepted answer is right.
+    lost = pd.Index(coded.dropped["task"][coded.dropped["reason"] != "no task"].unique())
+    observed, alpha = agreement(votes)
+
+    def by_task(values: Any, name: str) -> "pd.Series[Any]":
+        return pd.Series(values, index=coded.tasks, name=name)
+
+    return Aggregation(
+        labels=by_task(coded.classes[best].infer_objects(), "label"),
+        probabilities=pd.DataFrame(probabilities, coded.tasks, coded.classes, copy=False),
+        confidence=by_task(confidence, "confidence"),
+        tied=by_task(tied, "tied"),
+        counts=by_task(np.bincount(votes.task, minlength=votes.n_tasks), "labels"),
+        is_gold=by_task(is_gold, "is_gold"),
+        workers=describe_workers(votes, probabilities).set_axis(coded.workers),
+        agreement=observed,
+        alpha=alpha,
+        dropped=coded.dropped,
+        unlabelled=lost[positions(lost, coded.tasks) < 0].dropna().infer_objects().rename("task"),
+        method=method,
+        iterations=estimate.iterations,
+        converged=estimate.converged,
+        coded=coded,
+        fit=estimate if isinstance(estimate, CrowdFit) else None,
+    )
+
+
+def _estimate(coded: Coded, method: str, limit: dict[str, Any]) -> Estimate | CrowdFit:
+    if method == "majority":
+        return Estimate(majority_vote(coded.votes, coded.gold), 0, True)
+    if method == "dawid-skene":
+        return dawid_skene(coded.votes, coded.gold, **limit)
+    if method == "mean-field":
+        fit = mean_field(coded.votes, **limit)
+        return Estimate(with_gold(fit.probabilities, coded.gold), fit.iterations, fit.converged)
+    return fit_crowd(coded.votes, coded.gold, **limit)
+
+
+def _winners(probabilities: Floats) -> tuple[Any, Floats, Any]:
+    """Return each row's first likeliest class, its probability, and whether it has an equal."""
+    top = probabilities[np.arange(len(probabilities)), probabilities.argmax(axis=1)]
+    near = probabilities >= top[:, None] - _TIE
+    return near.argmax(axis=1), top, np.count_nonzero(near, axis=1) > 1

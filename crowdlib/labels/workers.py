@@ -1,0 +1,79 @@
+"""How reliable is each worker, given the probabilities of the answers?"""
+
+import numpy as np
+import pandas as pd
+
+from crowdlib._types import Floats
+from crowdlib.labels.confusion import class_totals, vote_counts
+from crowdlib.labels.votes import Votes
+
+_Z90 = 1.645  # Normal quantiles: a central 90% interval, and a one-sided test at 1%.
+_Z99 = 2.326
+_USEFUL = 0.4  # A worker is random if surely less than this far from chance to perfection.
+_MOSTLY = 0.9
+
+
+def describe_workers(votes: Votes, probabilities: Floats) -> pd.DataFrame:
+    """Return a row per worker: labels, accuracy, low, high and flag.
+
+    Accuracy is the mean probability of the worker's answers. The 90% interval is Wilson's, on
+    the labels that are left once doubt about the answers is taken off (Louis's missing
+    information), so a worker whom nobody checks has a wide one.
+    """
+
+    def mean(values: Floats) -> Floats:
+        return np.bincount(votes.worker, values, votes.n_workers) / np.maximum(given, 1)
+
+    given = np.bincount(votes.worker, minlength=votes.n_workers)
+    right = probabilities[votes.task, votes.label]
+    accuracy = mean(right)
+    doubt = (accuracy - mean(right * right)) / np.maximum(accuracy * (1 - accuracy), 1e-12)
+    checked = np.maximum(given * (1 - doubt), 1e-9)
+    low, high = _wilson(accuracy, checked, _Z90)
+    flag = _flags(votes, probabilities, accuracy, checked)
+    return pd.DataFrame(
+        {"labels": given, "accuracy": accuracy, "low": low, "high": high, "flag": flag}
+    )
+
+
+def agreement(votes: Votes) -> tuple[float, float]:
+    """Return the chance that two labels of a task agree, and Krippendorff's alpha.
+
+    Both are NaN if no task has two labels, and alpha is if all labels are the same.
+    """
+    counts = vote_counts(votes)
+    sizes = np.bincount(votes.task, minlength=votes.n_tasks)
+    paired = sizes > 1
+    if not paired.any():
+        return np.nan, np.nan
+    same = np.einsum("tk,tk->t", counts, counts) - sizes
+    total = sizes[paired].sum()
+    observed = (same[paired] / (sizes[paired] - 1)).sum() / total
+    by_class = np.bincount(votes.label, paired[votes.task])
+    chance = (by_class * (by_class - 1)).sum() / (total * (total - 1.0))
+    return float(observed), float((observed - chance) / (1 - chance)) if chance < 1 else np.nan
+
+
+def _wilson(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
+    centre = (n * share + z * z / 2) / (n + z * z)
+    half = z * np.sqrt(np.maximum(n * share * (1 - share), 0) + z * z / 4) / (n + z * z)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def _flags(votes: Votes, probabilities: Floats, accuracy: Floats, checked: Floats) -> list[str]:
+    """Compare each worker with one who gives the same answers without looking at the tasks."""
+    shape = votes.n_workers, votes.n_classes
+    said = np.bincount(votes.worker * shape[1] + votes.label, minlength=shape[0] * shape[1])
+    given = np.maximum(said.reshape(shape).sum(axis=1, keepdims=True), 1)
+    habit = said.reshape(shape) / given
+    truth = class_totals(votes.task, votes.worker, probabilities, shape[0]) / given
+    chance = np.einsum("jk,jk->j", habit, truth)
+    favourite = np.arange(shape[0]), habit.argmax(axis=1)
+    highest = _wilson(accuracy, checked, _Z99)[1]
+    overused = _wilson(habit[favourite], checked, _Z99)[0] > truth[favourite]
+    useless = highest < chance + _USEFUL * (1 - chance)
+    one_sided = (habit[favourite] >= _MOSTLY) & overused
+    flags = np.select(
+        [one_sided, highest < chance, useless], ["one-sided", "inverted", "random"], "none"
+    )
+    return list(flags.tolist())
