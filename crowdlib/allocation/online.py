@@ -1,0 +1,173 @@
+"""Buying labels one worker at a time, with inference kept up to date (Manino et al., section 4).
+
+The paper sweeps over all labels after each new one, at a cost in proportion to the project. Here
+a worker who finishes is revised together with those who last answered the same tasks, and everyone
+is revised whenever the labels have grown by 1 / SWEEP_RATE. That is a constant cost per label.
+The next task comes from a tournament tree, at a logarithmic cost.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdlib._jit import kernel
+from crowdlib._types import Floats, Ints
+from crowdlib.allocation.policies import MAX_WEIGHT, AllocationPolicy, Priority
+from crowdlib.allocation.weights import Ledger, Prior, revise
+
+SWEEP_RATE = 32
+LOCAL_LABELS = 160  # Earlier labels revised for each new one, at most.
+_UNUSED = Prior(0.0, 0.0, np.empty(0), np.empty(0))
+_NOT_A_NUMBER = (
+    "The policy's priority was NaN. A policy that reads log_odds needs an inference, "
+    "and one that reads weight needs uses_worker=True."
+)
+
+
+class Draws(NamedTuple):
+    """All that is random in a project, drawn beforehand so that policies can share it."""
+
+    truth: Floats  # +1 or -1 for each task.
+    right: Floats  # For each label, +1 if it will be right and -1 if not.
+    ties: Floats  # Uniform draws that break ties: one for each task, then one for each label.
+
+
+def allocate(
+    policy: AllocationPolicy, draws: Draws, per_worker: int, believed: Floats, prior: Prior | None
+) -> Ledger:
+    """Return the labels that a policy buys.
+
+    `believed` holds each worker's accuracy as it is thought to be on arrival. With no `prior`
+    it is never revised. `per_worker` is at most the number of tasks.
+    """
+    with np.errstate(divide="ignore"):
+        weights = np.log(believed / (1 - believed)).clip(-MAX_WEIGHT, MAX_WEIGHT)
+    labels = len(draws.right)
+    odds = np.full(len(draws.truth), 1.0 if policy.inference else math.nan)
+    task = np.empty(labels, dtype=np.uint32)  # Unsigned indices need no test for a negative one.
+    ledger = Ledger(task, np.empty(labels), np.empty(labels), odds, per_worker)  # type: ignore[arg-type]
+    learns = bool(policy.inference and prior)
+    # A revision by belief propagation costs more, and matters less as no vote backs itself.
+    depth = LOCAL_LABELS // per_worker // (4 if prior and len(prior.skills) else 1)
+    settings = learns, policy.uses_worker, depth
+    if not _buy(policy.compiled.ctypes, settings, draws, weights, prior or _UNUSED, ledger):
+        raise ValueError(_NOT_A_NUMBER)
+    return ledger
+
+
+def rank(
+    policy: AllocationPolicy, counts: Ints, odds: Floats, weight: float, ties: Floats
+) -> Floats:
+    """Return each task's priority, with ties broken by the uniform draws `ties`."""
+    keys = np.empty(len(counts))
+    odds = odds if policy.inference else np.full(len(counts), math.nan)
+    weight = weight if policy.uses_worker else math.nan
+    if not _rank(policy.compiled.ctypes, counts, odds, weight, ties, keys):
+        raise ValueError(_NOT_A_NUMBER)
+    return keys
+
+
+@kernel
+def _key(priority: Priority, count: int, odds: float, weight: float, tie: float) -> float:
+    """Return a finite key, whose tenth digit onwards is the random draw that breaks ties."""
+    log_odds = abs(math.log(odds))
+    value = priority(count, 700.0 if log_odds > 700 else log_odds, weight)
+    value = math.copysign(1e300, value) if abs(value) > 1e300 else value
+    return value + tie * (1e-9 * abs(value) + 1e-200)
+
+
+@kernel
+def _rank(
+    priority: Priority, counts: Ints, odds: Floats, weight: float, ties: Floats, keys: Floats
+) -> bool:
+    """Fill `keys`, and say whether all are numbers."""
+    valid = True
+    for i in range(len(counts)):
+        keys[i] = _key(priority, counts[i], odds[i], weight, ties[i])
+        valid &= not math.isnan(keys[i])
+    return valid
+
+
+@kernel
+def _set(tree: Floats, leaf: int, key: float) -> None:
+    """Change one leaf. Node n holds the least of nodes 2n and 2n + 1, and the root is node 1."""
+    while leaf:
+        tree[leaf] = key
+        key = min(key, tree[leaf ^ 1])
+        leaf >>= 1
+
+
+@kernel
+def _pop(tree: Floats) -> int:
+    """Take the task with the least key out of the tree."""
+    node, tasks = 1, len(tree) // 2
+    while node < tasks:
+        node = 2 * node + (tree[2 * node + 1] < tree[2 * node])
+    _set(tree, node, math.inf)
+    return node - tasks
+
+
+@kernel
+def _buy(
+    priority: Priority,
+    settings: tuple[bool, bool, int],
+    draws: Draws,
+    weights: Floats,
+    prior: Prior,
+    ledger: Ledger,
+) -> bool:
+    """Fill the ledger. Return False if a priority was not a number."""
+    learns, uses_worker, depth = settings
+    task, vote, factor, odds, per_worker = ledger
+    tasks, swept = len(odds), 0
+    tie, tree = draws.ties[:tasks].copy(), np.full(2 * tasks, math.inf)
+    counts, latest = np.full(tasks, 0), np.full(tasks, -1)
+    earlier = np.full(len(task), -1)  # With `latest`, a linked list of each task's labels.
+    queue, queued_by = np.full(len(weights), 0), np.full(len(weights), -1)
+
+    for worker in range(len(weights)):
+        first = worker * per_worker
+        last = min(first + per_worker, len(task))
+        due = learns and (first - swept) * SWEEP_RATE >= max(first, tasks)
+        if due:
+            for other in range(worker):
+                queue[other] = other
+            revise(queue[:worker], ledger, prior)
+            swept = first
+        shown = weights[worker] if uses_worker else math.nan
+        if due or uses_worker or worker == 0:
+            if not _rank(priority, counts, odds, shown, tie, tree[tasks:]):
+                return False
+            for node in range(tasks - 1, 0, -1):
+                tree[node] = min(tree[2 * node], tree[2 * node + 1])
+
+        # A task stays out of the tree until this worker is done, so nobody answers it twice.
+        up = math.exp(weights[worker])
+        for n in range(first, last):
+            i = task[n] = _pop(tree)
+            vote[n] = draws.truth[i] * draws.right[n]
+            factor[n] = up if vote[n] > 0 else 1 / up
+            odds[i] *= factor[n]
+            counts[i] += 1
+            earlier[n], latest[i], tie[i] = latest[i], n, draws.ties[tasks + n]
+
+        if learns:
+            queue[0], size = worker, 1
+            for n in range(first, last):
+                label, steps = earlier[n], 0
+                while label >= 0 and steps < depth:
+                    other = label // per_worker
+                    if queued_by[other] != worker:
+                        queue[size], queued_by[other] = other, worker
+                        size += 1
+                    label, steps = earlier[label], steps + 1
+            revise(queue[:size], ledger, prior)
+
+        for n in range(first, last):
+            i = task[n]
+            key = _key(priority, counts[i], odds[i], shown, tie[i])
+            if math.isnan(key):
+                return False
+            _set(tree, tasks + i, key)
+    return True

@@ -1,0 +1,149 @@
+"""Simulated labelling projects with two classes (Manino et al., section 4)."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from crowdlib import _checks
+from crowdlib._types import Floats, Ints, Seed
+from crowdlib.allocation.online import Draws, allocate
+from crowdlib.allocation.policies import AllocationPolicy, resolve
+from crowdlib.allocation.weights import Ledger, Prior, beta_prior, quadrature_prior, revise
+from crowdlib.labels.datasets import Dataset
+from crowdlib.labels.one_coin import mean_field, share_right, weighted_vote
+from crowdlib.labels.votes import Votes
+from crowdlib.replication import replicate
+from crowdlib.theory.crowd import Crowd
+
+MAX_LABELS = 20_000_000
+TOLERANCE = 1e-4  # Of the final inference, on each worker's accuracy.
+FINAL_SWEEPS = 5  # Of belief propagation, which the online rule leaves near its fixed point.
+
+
+def simulate_allocation(
+    crowd: Crowd,
+    policy: str | AllocationPolicy = "uniform",
+    *,
+    tasks: int = 1000,
+    labels_per_task: float = 10,
+    labels_per_worker: int = 10,
+    known_skills: bool = False,
+    runs: int = 1000,
+    rng: Seed = 0,
+) -> pd.DataFrame:
+    """Return the `accuracy` of simulated projects, a row per `run`. Ties count half.
+
+    Workers arrive one at a time and never repeat a task. When the budget is spent, the policy's
+    inference gives the answers, with the crowd itself as its prior (for mean field, the Beta of
+    the same mean and variance). Policies given the same seed meet the same workers.
+
+    Parameters
+    ----------
+    crowd : The distribution of workers' accuracies.
+    policy : The paper's "uniform", "uncertainty" or "information-gain" (the same choices as
+        "uncertainty", made slowly); our "adaptive"; or an `AllocationPolicy`.
+    tasks : The size of the project.
+    labels_per_task : The budget, on average. It may be a fraction.
+    labels_per_worker : Labels from each worker. One who has seen every task leaves early.
+    known_skills : Reveal each worker's accuracy, and answer by weighted vote (section 3).
+
+    Examples
+    --------
+    >>> runs = simulate_allocation(Crowd.beta(4, 2), "uncertainty", tasks=500, runs=50, rng=0)
+    >>> print(f"{runs.accuracy.mean():.2f}")
+    0.98
+    """
+    sizes = _sizes(crowd, tasks, labels_per_task, labels_per_worker)
+    if not isinstance(known_skills, bool | np.bool_):
+        raise TypeError(f"known_skills must be True or False, not {known_skills!r}")
+    policy = resolve(policy)
+    prior = None if known_skills else _prior(crowd, policy, sizes[2])
+    run = partial(_accuracy, crowd, policy, sizes, prior)
+    accuracy = replicate(run, runs, rng, title=f"{sizes[0]:,} tasks")
+    return pd.DataFrame({"run": range(len(accuracy)), "accuracy": accuracy})
+
+
+def simulate_dataset(
+    crowd: Crowd,
+    *,
+    tasks: int = 200,
+    labels_per_task: float = 10,
+    labels_per_worker: int = 10,
+    rng: Seed = 0,
+) -> Dataset:
+    """Return the labels and right answers of one simulated project, allocated uniformly.
+
+    Examples
+    --------
+    >>> simulate_dataset(Crowd.beta(4, 2))
+    Dataset(simulated: 2,000 labels, 200 tasks, 200 workers, 2 classes)
+    """
+    sizes = _sizes(crowd, tasks, labels_per_task, labels_per_worker)
+    ledger, truth, _ = _project(crowd, resolve("uniform"), sizes, None, _checks.generator(rng))
+    votes = _votes(ledger)
+    table = pd.DataFrame({"task": votes.task, "worker": votes.worker, "label": votes.label})
+    answers = pd.DataFrame({"task": range(len(truth)), "label": truth})
+    return Dataset("simulated", table.astype(str), answers.astype(str), "simulated by crowdlib")
+
+
+def _sizes(
+    crowd: Crowd, tasks: int, labels_per_task: float, labels_per_worker: int
+) -> tuple[int, int, int]:
+    """Return the checked numbers of tasks, of labels in all, and of labels from each worker."""
+    if not isinstance(crowd, Crowd):
+        raise TypeError(f"crowd must be a Crowd, such as Crowd.beta(4, 2), not {crowd!r}")
+    tasks = _checks.count("tasks", tasks, high=MAX_LABELS)
+    budget = tasks * _checks.number("labels_per_task", labels_per_task, 0)
+    _checks.number("tasks times labels_per_task", budget, high=MAX_LABELS)
+    return tasks, round(budget), min(_checks.count("labels_per_worker", labels_per_worker), tasks)
+
+
+def _prior(crowd: Crowd, policy: AllocationPolicy, per_worker: int) -> Prior | None:
+    """Return what the policy's inference assumes of a worker, or None if all are alike."""
+    if crowd.variance < 1e-12:
+        return None
+    if policy.inference == "belief-propagation":
+        return quadrature_prior(crowd, per_worker)
+    return beta_prior(crowd)
+
+
+def _project(
+    crowd: Crowd,
+    policy: AllocationPolicy,
+    sizes: tuple[int, int, int],
+    prior: Prior | None,
+    rng: np.random.Generator,
+) -> tuple[Ledger, Ints, Floats]:
+    """Return one project's labels, its right answers and its workers' true accuracies."""
+    tasks, budget, per_worker = sizes
+    accuracies = crowd.sample(max(1, -(-budget // per_worker)), rng)
+    truth = rng.integers(2, size=tasks)
+    right = rng.random(budget) < accuracies.repeat(per_worker)[:budget]
+    draws = Draws(2.0 * truth - 1, 2.0 * right - 1, rng.random(tasks + budget))
+    believed = accuracies if prior is None else np.full(len(accuracies), crowd.mean)
+    return allocate(policy, draws, per_worker, believed, prior), truth, accuracies
+
+
+def _votes(ledger: Ledger) -> Votes:
+    worker = np.arange(len(ledger.task)) // ledger.per_worker
+    columns = ledger.task.astype(np.int64), worker, (ledger.vote > 0).astype(np.int64)
+    return Votes(*columns, len(ledger.odds), worker.max(initial=0) + 1, 2)
+
+
+def _accuracy(
+    crowd: Crowd,
+    policy: AllocationPolicy,
+    sizes: tuple[int, int, int],
+    prior: Prior | None,
+    rng: np.random.Generator,
+) -> float:
+    ledger, truth, accuracies = _project(crowd, policy, sizes, prior, rng)
+    if prior is None:
+        return share_right(weighted_vote(_votes(ledger), accuracies), truth)
+    if policy.inference == "belief-propagation":
+        revise(np.tile(np.arange(len(accuracies)), FINAL_SWEEPS), ledger, prior)
+        first = 1 / (1 + ledger.odds)
+        return share_right(np.column_stack([first, 1 - first]), truth)
+    fit = mean_field(_votes(ledger), (prior.alpha, prior.beta), tolerance=TOLERANCE)
+    return share_right(fit.probabilities, truth)

@@ -1,0 +1,127 @@
+"""Revising the weights of a worker's votes while a two-class project is under way.
+
+A vote is +1 or -1. Each one multiplies its task's odds for +1 by a factor, so a revision needs
+no logarithm and touches only that worker's tasks. There are two rules:
+
+- Mean field (Eq. 2 and 3) gives all of a worker's votes one weight. A vote counts towards its
+  own weight, so the odds come out too sure.
+- Belief propagation weighs each vote by the worker's *other* votes, averaging over every accuracy
+  that they might have. It is exact where tasks and workers form no loop.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdlib._jit import kernel
+from crowdlib._types import Floats, Ints
+from crowdlib.theory.crowd import Crowd
+
+MAX_NODES = 16
+_QUANTILES = 4096
+
+
+class Ledger(NamedTuple):
+    """The labels so far. Worker j gave the `per_worker` labels numbered from j * per_worker."""
+
+    task: Ints
+    vote: Floats
+    factor: Floats
+    odds: Floats  # For each task, the product of its labels' factors.
+    per_worker: int
+
+
+class Prior(NamedTuple):
+    """A Beta prior for mean field or, if there are `skills`, a prior for belief propagation."""
+
+    alpha: float
+    beta: float
+    skills: Floats  # Values of 2p - 1.
+    chances: Floats
+
+
+def beta_prior(crowd: Crowd) -> Prior:
+    """Return the Beta prior with the mean and variance of a crowd whose workers differ."""
+    # A crowd of accuracies 0 and 1 alone has strength 0, which is no Beta.
+    strength = max(crowd.mean * (1 - crowd.mean) / crowd.variance - 1, 1e-3)
+    alpha, beta = crowd.shape or (crowd.mean * strength, (1 - crowd.mean) * strength)
+    return Prior(float(alpha), float(beta), np.empty(0), np.empty(0))
+
+
+def quadrature_prior(crowd: Crowd, per_worker: int) -> Prior:
+    """Return a few skills that stand for the whole crowd: its Gaussian quadrature, by Lanczos.
+
+    The likelihood of n votes is a polynomial of degree n in the skill, so n // 2 + 1 are enough.
+    """
+    from scipy.special import betaincinv
+
+    quantiles = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    accuracies = betaincinv(*crowd.shape, quantiles) if crowd.shape else np.array(crowd.accuracies)
+    skills = 2 * accuracies - 1
+    basis = np.full((1, len(skills)), len(skills) ** -0.5)
+    while len(basis) < min(per_worker // 2 + 1, MAX_NODES):
+        row = skills * basis[-1]
+        for _ in range(2):  # The second pass removes the rounding error of the first.
+            row -= (basis @ row) @ basis
+        if np.linalg.norm(row) < 1e-9:  # The crowd has no more distinct accuracies.
+            break
+        basis = np.vstack([basis, row / np.linalg.norm(row)])
+    nodes, vectors = np.linalg.eigh((basis * skills) @ basis.T)
+    return Prior(0.0, 0.0, nodes.clip(-1 + 1e-9, 1 - 1e-9), vectors[0] ** 2)
+
+
+@kernel
+def revise(workers: Ints, ledger: Ledger, prior: Prior) -> None:
+    """Revise each of `workers` in turn. Their labels must all be in the ledger."""
+    if len(prior.skills):
+        _propagate(workers, ledger, prior.skills, prior.chances)
+    else:
+        _mean_field(workers, ledger, prior.alpha, prior.beta)
+
+
+@kernel
+def _mean_field(workers: Ints, ledger: Ledger, alpha: float, beta: float) -> None:
+    task, vote, factor, odds, per_worker = ledger
+    for worker in workers:
+        first = worker * per_worker
+        last = min(first + per_worker, len(task))
+        agreement = 0.0  # The expected number of right answers, less that of wrong ones.
+        for n in range(first, last):
+            agreement += vote[n] * (1 - 2 / (1 + odds[task[n]]))
+        right, wrong = last - first + agreement + 2 * alpha, last - first - agreement + 2 * beta
+        up, down = right / wrong, wrong / right
+        for n in range(first, last):
+            new = up if vote[n] > 0 else down
+            odds[task[n]] *= new / factor[n]
+            factor[n] = new
+
+
+@kernel
+def _propagate(workers: Ints, ledger: Ledger, skills: Floats, chances: Floats) -> None:
+    task, vote, factor, odds, per_worker = ledger
+    support, posterior = np.empty(per_worker), np.empty(len(skills))
+    for worker in workers:
+        first = worker * per_worker
+        labels = min(per_worker, len(task) - first)
+        for g in range(len(skills)):
+            posterior[g] = chances[g]
+        for k in range(labels):
+            # What the task's other labels say of this vote, from -1 (wrong) to +1 (right).
+            n = first + k
+            support[k] = vote[n] * (1 - 2 * factor[n] / (factor[n] + odds[task[n]]))
+            total = 0.0
+            for g in range(len(skills)):
+                posterior[g] *= 1 + support[k] * skills[g]
+                total += posterior[g]
+            if not 1e-100 < total < 1e100:
+                for g in range(len(skills)):
+                    posterior[g] /= total
+        for k in range(labels):
+            n, total, skill = first + k, 0.0, 0.0
+            for g in range(len(skills)):
+                without = posterior[g] / (1 + support[k] * skills[g])
+                total += without
+                skill += without * skills[g]
+            new = (total + vote[n] * skill) / (total - vote[n] * skill)
+            odds[task[n]] *= new / factor[n]
+            factor[n] = new
