@@ -7,6 +7,7 @@ into the rule's next step. Steps with the same rule, gap and outcome are one *mo
 matrix is computed once per pass.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,22 @@ class Chains(NamedTuple):
 def unlinked(rules: int) -> Links:
     """Return the links of rules that are always tested one at a time."""
     return Links(np.arange(rules), np.ones(rules, np.int64), np.full(rules, 2))
+
+
+def linked(names: Sequence[str], needs: Iterable[Sequence[int]]) -> Links:
+    """Return the links of the named rules, given the indices that each kind of test needs."""
+    group, bit, width = unlinked(len(names))
+    for need in needs:
+        if len(need) > 1 and np.ptp(group[need]):
+            members = np.flatnonzero(np.isin(group, group[need]))
+            if len(members) > MAX_LINKED:
+                raise ValueError(
+                    f"Gold that needs several rules links {len(members)} of them, and the limit is "
+                    f"{MAX_LINKED}. Merge some of {', '.join(names[i] for i in members[:20])}."
+                )
+            group[members], width[members] = members[0], 2 ** len(members)
+            bit[members] = 2 ** np.arange(len(members))
+    return Links(group, bit, width)
 
 
 def arrange(events: Ints, starts: Ints, links: Links) -> Chains:

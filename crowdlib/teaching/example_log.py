@@ -1,0 +1,49 @@
+"""A simulated log, for trying a fit on a crowd whose truth is known."""
+
+import numpy as np
+import pandas as pd
+
+from crowdlib import _checks
+from crowdlib._types import Seed
+from crowdlib.teaching.actions import LEAVE, NONE, TEACH, TEST, WORK
+from crowdlib.teaching.log import ACTIONS
+from crowdlib.teaching.model import TeachingModel
+
+
+def simulate_log(
+    model: TeachingModel, workers: int = 200, questions: int = 60, gold: float = 0.5, rng: Seed = 0
+) -> pd.DataFrame:
+    """Return a log of simulated workers, interleaved, who each stay for at most `questions`.
+
+    A question is a test of a random rule with probability `gold`, and a lesson follows each miss.
+
+    Examples
+    --------
+    >>> list(simulate_log(TeachingModel(), workers=3))
+    ['worker', 'action', 'rule', 'correct']
+    """
+    workers, gold = _checks.count("workers", workers), _checks.probability("gold", gold)
+    rates, draw = model.rates, _checks.generator(rng)
+    who, k = np.arange(workers), draw.choice(len(rates.share), workers, p=rates.share)
+    skills, blocks = draw.random((workers, model.rules)) < rates.know[k], []
+    for _ in range(_checks.count("questions", questions)):
+        leaves, tests, answers, learns = draw.random((4, len(who)))
+        rule, row = draw.integers(model.rules, size=len(who)), np.arange(len(who))
+        kind = np.select([leaves < rates.leave[k], tests < gold], [LEAVE, TEST], WORK)
+        right = answers < np.where(skills[row, rule], 1 - rates.slip[k], rates.guess[k])
+        skills &= draw.random(skills.shape) >= rates.lose[k]
+        taught = (kind == TEST) & ~right
+        skills[row, rule] |= taught & (learns < rates.learn[k, rule])
+        blocks.append(np.array([who, kind, rule, right], np.int32))
+        blocks.append(np.array([who, 0 * who + TEACH, rule, right], np.int32)[:, taught])
+        who, k, skills = (array[kind != LEAVE] for array in (who, k, skills))
+    who, kind, rule, right = np.hstack(blocks)
+    ruled = (kind == TEST) | (kind == TEACH)
+    return pd.DataFrame(
+        {
+            "worker": who,
+            "action": pd.Categorical.from_codes(kind, pd.Index(ACTIONS)),
+            "rule": pd.arrays.IntegerArray(np.where(ruled, rule, NONE), ~ruled),
+            "correct": pd.arrays.BooleanArray(right > 0, kind != TEST),
+        }
+    )

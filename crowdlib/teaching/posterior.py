@@ -1,0 +1,154 @@
+"""The posterior of one shape of crowd: its peak, and the normal approximation there (Laplace).
+
+Baum-Welch's expected counts give the gradient of the log-likelihood (Fisher's identity). The
+climb starts with the step that EM would take and improves on it by BFGS, since EM alone crawls
+where classes overlap.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crowdlib._types import Floats
+from crowdlib.teaching import family
+from crowdlib.teaching.baum_welch import expect
+from crowdlib.teaching.chains import Chains
+from crowdlib.teaching.family import GUESS, HEAD, LEAVE, SHARE, SLIP, Shape
+
+_STEP = 1e-6
+_STRIDE = 2.0  # The most that any log-odds moves at once.
+_BLOCK = 8  # Rules whose curvature is measured against one another.
+
+
+class Posterior:
+    """The log posterior as a function of a shape's free entries."""
+
+    def __init__(self, chains: Chains, shape: Shape) -> None:
+        self.chains, self.shape, self.free = chains, shape, np.flatnonzero(family.free(shape))
+        self.centre, sd = family.prior(shape.rules)
+        self.mean, self.sd = self.centre[self.free], sd[self.free]
+        self.n_head = int((self.free < HEAD).sum())
+        nudges = _STEP * np.eye(HEAD)[self.free[: self.n_head]]
+        self.nudges = np.vstack([np.zeros(HEAD), nudges, -nudges])
+
+    def vector(self, point: Floats) -> Floats:
+        """Return the whole vector of `family`, given its free entries."""
+        vector = self.centre.copy()
+        vector[self.free] = point
+        return vector
+
+    def at(self, point: Floats) -> "Point":
+        """Return the posterior at `point`, for one pass over the log."""
+        vector, n = self.vector(point), self.n_head
+        odds = family.class_odds(self.shape, vector[:HEAD] + self.nudges)
+        slopes = (odds[1 : n + 1] - odds[n + 1 :]).reshape(n, -1) / (2 * _STEP)
+        table = family.to_table(odds[0], vector)
+        log_likelihood, counts = expect(self.chains, table)
+        trials = counts[..., 0] + counts[..., 1]
+        score = counts[..., 1] - trials * table
+        score[:, -1] = counts[:, -1, 1]  # Shares are in logs, not log-odds.
+        distance = (point - self.mean) / self.sd
+        height = log_likelihood - distance @ distance / 2
+        gradient = self.gather(score, slopes) - distance / self.sd
+        return Point(self, point, table, log_likelihood, height, gradient, trials, slopes)
+
+    def gather(self, by_entry: Floats, slopes: Floats) -> Floats:
+        """Return, for each free entry, the sum of a table's cells weighted by their slopes."""
+        by_rule = by_entry[:, :-4].reshape(len(by_entry), 3, -1)
+        by_class = np.empty((len(by_entry), 7))
+        by_class[:, :GUESS] = by_rule.sum(axis=2)
+        by_class[:, [SLIP, GUESS, LEAVE, SHARE]] = by_entry[:, -4:]
+        rules = by_rule.sum(axis=0).ravel()[self.free[self.n_head :] - HEAD]
+        return np.concatenate([slopes @ by_class.ravel(), rules])
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A posterior at one place. `height` is the log-likelihood plus the unnormalised log prior."""
+
+    posterior: Posterior
+    place: Floats
+    table: Floats
+    log_likelihood: float
+    height: float
+    gradient: Floats
+    trials: Floats
+    slopes: Floats
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of crowd."""
+        return self.posterior.shape
+
+    @property
+    def vector(self) -> Floats:
+        """The whole vector of `family`."""
+        return self.posterior.vector(self.place)
+
+    def full_information(self) -> Floats:
+        """Return each entry's curvature if skills and classes were seen, which EM steps by."""
+        variance = self.trials * self.table * (1 - self.table)
+        variance[:, -1] = self.trials[:, -1]
+        return self.posterior.gather(variance, self.slopes**2) + self.posterior.sd**-2
+
+    @cached_property
+    def curvature(self) -> tuple[Floats, Floats]:
+        """The Hessian's eigenvalues and vectors, in units in which the prior's is the identity.
+
+        Rules in the same place of different blocks are nudged together, and treated as
+        independent given the rest, so that the number of passes does not grow with the rules.
+        """
+        posterior, entry = self.posterior, self.posterior.free
+        field, rule = np.divmod(entry - HEAD, self.shape.rules)
+        head = entry < HEAD
+        turn = np.where(head, entry, HEAD + field * _BLOCK + rule % _BLOCK)
+        hessian = np.zeros((len(entry), len(entry)))
+        for nudged in turn == np.unique(turn)[:, None]:
+            fall = (self.gradient - posterior.at(self.place + _STEP * nudged).gradient) / _STEP
+            hessian[nudged] = fall
+        block = rule // _BLOCK
+        hessian[~head[:, None] & (block[:, None] != block)] = 0
+        hessian[:, head] = hessian[head].T
+        values, vectors = np.linalg.eigh(np.outer(posterior.sd, posterior.sd / 2) * (hessian + hessian.T))
+        return np.maximum(values, 1), vectors  # Data never leave us less sure than the prior.
+
+    @property
+    def evidence(self) -> float:
+        """The log of the likelihood averaged over the prior, by Laplace's method."""
+        return float(self.height - np.log(self.curvature[0]).sum() / 2)
+
+    @property
+    def root(self) -> Floats:
+        """A matrix that, times its transpose, is the posterior covariance of the free entries."""
+        values, vectors = self.curvature
+        return np.asarray(self.posterior.sd[:, None] * vectors / np.sqrt(values))
+
+
+def ascend(point: Point, iterations: int, tolerance: float) -> tuple[Point, bool]:
+    """Return the peak above `point`, and whether it was reached within `iterations` passes.
+
+    The peak is reached when three steps in a row each gain less than `tolerance`.
+    """
+    inverse = np.diag(1 / point.full_information())
+    length, calm = 1.0, 0
+    for _ in range(iterations):
+        step = inverse @ point.gradient
+        step *= length * _STRIDE / max(np.abs(step).max(), _STRIDE)
+        promised = step @ point.gradient
+        if promised < tolerance * 1e-4:
+            return point, True
+        trial = point.posterior.at(point.place + step)
+        if not trial.height > point.height:
+            length /= 4
+            continue
+        change = point.gradient - trial.gradient
+        if (bend := step @ change) > 0:
+            pulled = inverse @ change
+            cross = np.outer(step, (1 + change @ pulled / bend) / 2 * step - pulled) / bend
+            inverse += cross + cross.T
+        calm = calm + 1 if trial.height - point.height < tolerance else 0
+        point, length = trial, 1.0 if bend > 0 else 2 * length
+        if calm == 3:
+            return point, True
+    return point, False
