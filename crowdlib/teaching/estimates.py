@@ -50,14 +50,18 @@ def to_frame(point: Point, model: TeachingModel, rules: tuple[str, ...]) -> pd.D
                 spread = np.linalg.norm(slope @ root[:n] + root[own_rules], axis=1)
             else:
                 names, centre = ["all"], odds[k, [column]]
-                spread = np.linalg.norm(slope @ root[:n], keepdims=True)
-            before = np.hypot(np.linalg.norm(slope * posterior.sd[:n]), posterior.sd[own_rules][:1].sum())
+                spread = np.linalg.norm([slope @ root[:n]], axis=1)
+            before = np.hypot(
+                np.linalg.norm(slope * posterior.sd[:n]), posterior.sd[own_rules][:1].sum()
+            )
             if before == 0:  # The shape leaves it out, so the prior is all that is known.
                 spread = family.prior(0)[1][[column]]
             if column == LEAVE and not shape.leaving:
                 centre = np.log(np.divide([model.p_leave + 1e-300], 1 - model.p_leave + 1e-300))
             ends = expit(centre[:, None] + _Z * spread[:, None] * [0, -1, 1])
-            for rule, values, informed in zip(names, ends, spread < _INFORMED * before, strict=True):
+            for rule, values, informed in zip(
+                names, ends, spread < _INFORMED * before, strict=True
+            ):
                 rows.append((name, group, rule, *values, informed))
     columns = ["parameter", "class", "rule", "estimate", "low", "high", "informed"]
     return pd.DataFrame(rows, columns=columns)

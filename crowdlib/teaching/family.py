@@ -130,7 +130,7 @@ def to_table(odds: Floats, vector: Floats) -> Floats:
 
 def expit(odds: Floats) -> Floats:
     """Return the probabilities with these log-odds, never exactly 0 or 1."""
-    return 1 / (1 + np.exp(-odds.clip(NEVER, 30)))
+    return np.asarray(1 / (1 + np.exp(-odds.clip(NEVER, 30))))
 
 
 def _beta_levels(mean_odds: Floats, spread: Floats, levels: int) -> tuple[Floats, Floats]:

@@ -115,7 +115,8 @@ def fit_log(
 ) -> TeachingFit:
     """Return what `fit_teaching` does, for a log that has been read."""
     rules = len(log.rules)
-    given = TeachingModel(rules, **({"p_need": 1 / rules} | settings))
+    settings.setdefault("p_need", 1 / rules)
+    given = TeachingModel(rules, **settings)
     leaving = log.records_leaving and "p_leave" not in settings
     changes = selection.by_rule() if per_rule and rules > 1 else []
     changes += selection.by_class(log) if classes else []

@@ -14,7 +14,6 @@ from crowdlib.teaching.actions import TEST
 from crowdlib.teaching.chains import arrange
 from crowdlib.teaching.fit import fit_log
 from crowdlib.teaching.log import Log, read_log
-from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.tracing import predictions
 
 
@@ -26,7 +25,7 @@ def held_out_loss(log: Source, folds: int = 5, rng: Seed = 0) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from crowdlib import simulate_log
+    >>> from crowdlib import TeachingModel, simulate_log
     >>> held_out_loss(simulate_log(TeachingModel(), 10, 10), folds=2).model.tolist()
     ['fit_teaching', 'Beta-Bernoulli', 'one class', 'action-blind HMM']
     """
@@ -52,7 +51,7 @@ def held_out_loss(log: Source, folds: int = 5, rng: Seed = 0) -> pd.DataFrame:
 
 
 def _results(log: Log) -> Ints:
-    return log.events[log.events[:, 0] == TEST, 2]
+    return np.asarray(log.events[log.events[:, 0] == TEST, 2])
 
 
 def _ours(train: Log, test: Log) -> Floats:

@@ -176,8 +176,12 @@ def _kinds_and_results(rows: _Rows) -> tuple[Ints, Ints]:
     used = np.any(filled, axis=0)
     rows.refuse(used & (kind == NONE), f"action must be one of {', '.join(ACTIONS)}", rows.action)
     rows.refuse(used & ~filled[0], "the worker is missing")
-    rows.refuse((kind == TEST) & (correct < 0), "a test's result must be true or false", rows.correct)
-    rows.refuse((kind != TEST) & (correct != NONE), "correct must be empty except on a test", rows.correct)
+    rows.refuse(
+        (kind == TEST) & (correct < 0), "a test's result must be true or false", rows.correct
+    )
+    rows.refuse(
+        (kind != TEST) & (correct != NONE), "correct must be empty except on a test", rows.correct
+    )
     return kind, correct
 
 
@@ -188,7 +192,9 @@ def _rules(
     used = np.bincount(rows.rule.codes[ruled], minlength=len(rows.rule.texts))
     given = [] if rules is None or np.ndim(rules) == 0 else _given_names(rules)
     whole = {name.casefold() for name in given}
-    cells = [_split(text, whole) if n else [] for text, n in zip(rows.rule.texts, used, strict=True)]
+    cells = [
+        _split(text, whole) if n else [] for text, n in zip(rows.rule.texts, used, strict=True)
+    ]
     spellings = sorted({name for cell in cells for name in cell})
     found = sorted({name.casefold(): name for name in spellings}.values(), key=_natural)
     names = given or _found_names(found, rules)

@@ -49,7 +49,7 @@ class Posterior:
         score = counts[..., 1] - trials * table
         score[:, -1] = counts[:, -1, 1]  # Shares are in logs, not log-odds.
         distance = (point - self.mean) / self.sd
-        height = log_likelihood - distance @ distance / 2
+        height = log_likelihood - float(distance @ distance) / 2
         gradient = self.gather(score, slopes) - distance / self.sd
         return Point(self, point, table, log_likelihood, height, gradient, trials, slopes)
 
@@ -110,7 +110,9 @@ class Point:
         block = rule // _BLOCK
         hessian[~head[:, None] & (block[:, None] != block)] = 0
         hessian[:, head] = hessian[head].T
-        values, vectors = np.linalg.eigh(np.outer(posterior.sd, posterior.sd / 2) * (hessian + hessian.T))
+        values, vectors = np.linalg.eigh(
+            np.outer(posterior.sd, posterior.sd / 2) * (hessian + hessian.T)
+        )
         return np.maximum(values, 1), vectors  # Data never leave us less sure than the prior.
 
     @property

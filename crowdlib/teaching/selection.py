@@ -87,11 +87,15 @@ def by_class(log: Log) -> list[Callable[[Shape], Shape]]:
     typical = tests @ tests / max(tests.sum(), 1)  # The length of the history that a test is in.
     levels = min(max(ceil(1.5 * sqrt(typical)), 3), MAX_CLASSES)
     return [
-        lambda shape: shape._replace(kinds=1, spammers=False, levels=levels, static=True, by_rule=frozenset()),
+        lambda shape: shape._replace(
+            kinds=1, spammers=False, levels=levels, static=True, by_rule=frozenset()
+        ),
         lambda shape: shape._replace(kinds=1, spammers=False, levels=levels, static=False),
         lambda shape: shape._replace(levels=1, static=False, spammers=True),
         lambda shape: shape._replace(levels=1, static=False, kinds=min(shape.kinds + 1, MAX_KINDS)),
-        lambda shape: shape._replace(levels=1, static=False, spammers=False, kinds=min(shape.kinds + 1, MAX_KINDS)),
+        lambda shape: shape._replace(
+            levels=1, static=False, spammers=False, kinds=min(shape.kinds + 1, MAX_KINDS)
+        ),
     ]
 
 

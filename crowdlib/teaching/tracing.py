@@ -78,7 +78,9 @@ def worker_beliefs(
     last = read.events[read.starts[1:] - 1, 0]
     active = (last != LEAVE) & (last != REJECT)
     tested = _just_tested(read, belief)
-    return WorkerBeliefs(tuple(read.workers), read.rules, belief, tested, active, read.tests, read.right)
+    return WorkerBeliefs(
+        tuple(read.workers), read.rules, belief, tested, active, read.tests, read.right
+    )
 
 
 def predictions(log: Log, rates: Rates) -> Floats:
@@ -91,7 +93,7 @@ def predictions(log: Log, rates: Rates) -> Floats:
 def _just_tested(log: Log, belief: Floats) -> Ints:
     kind, rule, _ = log.events.T
     row = log.starts[1:] - 1
-    tested = np.where(kind[row] == TEST, rule[row], NONE)
+    tested = np.where(kind[row] == TEST, rule[row], NONE).astype(np.int64)
     known = np.einsum("wkr,wk->wr", belief[..., :-1], belief[..., -1])
     who = np.flatnonzero(tested != NONE)
     while len(who):  # Walk back over the other rules that the test needed.
@@ -141,7 +143,7 @@ def _trace(
                 _move(state, k, layout, r, table[k, r], 0.0)
         questions = needed = 0
         for i in range(starts[w], starts[w + 1]):
-            kind, r, correct = events[i, 0], np.int64(events[i, 1]), events[i, 2]
+            kind, r, correct = events[i, 0], events[i, 1], events[i, 2]
             if r != NONE:
                 for k in range(classes):
                     lost = 1 - (1 - table[k, 2 * rules + r]) ** (questions - clock[r])
