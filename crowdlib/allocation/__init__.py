@@ -1,12 +1,15 @@
 """Which task gets the next label?"""
 
+from crowdlib.allocation.batch import expert_tasks, next_batch
 from crowdlib.allocation.policies import AllocationPolicy, information_gain
 from crowdlib.allocation.recorded import replay
 from crowdlib.allocation.simulation import simulate_allocation, simulate_dataset
 
 __all__ = [
     "AllocationPolicy",
+    "expert_tasks",
     "information_gain",
+    "next_batch",
     "replay",
     "simulate_allocation",
     "simulate_dataset",

@@ -14,11 +14,11 @@ import numpy as np
 from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.allocation.policies import MAX_WEIGHT, AllocationPolicy, Priority
+from crowdlib.allocation.tree import build, pop, put, tie_broken
 from crowdlib.allocation.weights import Ledger, Prior, revise
 
 SWEEP_RATE = 32
 LOCAL_LABELS = 160  # Earlier labels revised for each new one, at most.
-_UNUSED = Prior(0.0, 0.0, np.empty(0), np.empty(0))
 _NOT_A_NUMBER = (
     "The policy's priority was NaN. A policy that reads log_odds needs an inference, "
     "and one that reads weight needs uses_worker=True."
@@ -51,7 +51,7 @@ def allocate(
     # A revision by belief propagation costs more, and matters less as no vote backs itself.
     depth = LOCAL_LABELS // per_worker // (4 if prior and len(prior.skills) else 1)
     settings = learns, policy.uses_worker, depth
-    if not _buy(policy.compiled.ctypes, settings, draws, weights, prior or _UNUSED, ledger):
+    if not _buy(policy.compiled.ctypes, settings, draws, weights, prior or Prior(), ledger):
         raise ValueError(_NOT_A_NUMBER)
     return ledger
 
@@ -70,11 +70,8 @@ def rank(
 
 @kernel
 def _key(priority: Priority, count: int, odds: float, weight: float, tie: float) -> float:
-    """Return a finite key, whose tenth digit onwards is the random draw that breaks ties."""
     log_odds = abs(math.log(odds))
-    value = priority(count, 700.0 if log_odds > 700 else log_odds, weight)
-    value = math.copysign(1e300, value) if abs(value) > 1e300 else value
-    return value + tie * (1e-9 * abs(value) + 1e-200)
+    return tie_broken(priority(count, 700.0 if log_odds > 700 else log_odds, weight), tie)
 
 
 @kernel
@@ -87,25 +84,6 @@ def _rank(
         keys[i] = _key(priority, counts[i], odds[i], weight, ties[i])
         valid &= not math.isnan(keys[i])
     return valid
-
-
-@kernel
-def _set(tree: Floats, leaf: int, key: float) -> None:
-    """Change one leaf. Node n holds the least of nodes 2n and 2n + 1, and the root is node 1."""
-    while leaf:
-        tree[leaf] = key
-        key = min(key, tree[leaf ^ 1])
-        leaf >>= 1
-
-
-@kernel
-def _pop(tree: Floats) -> int:
-    """Take the task with the least key out of the tree."""
-    node, tasks = 1, len(tree) // 2
-    while node < tasks:
-        node = 2 * node + (tree[2 * node + 1] < tree[2 * node])
-    _set(tree, node, math.inf)
-    return node - tasks
 
 
 @kernel
@@ -139,13 +117,13 @@ def _buy(
         if due or uses_worker or worker == 0:
             if not _rank(priority, counts, odds, shown, tie, tree[tasks:]):
                 return False
-            for node in range(tasks - 1, 0, -1):
-                tree[node] = min(tree[2 * node], tree[2 * node + 1])
+            build(tree)
 
         # A task stays out of the tree until this worker is done, so nobody answers it twice.
         up = math.exp(weights[worker])
         for n in range(first, last):
-            i = task[n] = _pop(tree)
+            task[n] = pop(tree)
+            i = task[n]
             vote[n] = draws.truth[i] * draws.right[n]
             factor[n] = up if vote[n] > 0 else 1 / up
             odds[i] *= factor[n]
@@ -169,5 +147,5 @@ def _buy(
             key = _key(priority, counts[i], odds[i], shown, tie[i])
             if math.isnan(key):
                 return False
-            _set(tree, tasks + i, key)
+            put(tree, i, key)
     return True

@@ -9,7 +9,7 @@ from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.allocation.online import Draws, allocate
 from crowdlib.allocation.policies import AllocationPolicy, resolve
-from crowdlib.allocation.weights import Ledger, Prior, beta_prior, quadrature_prior, revise
+from crowdlib.allocation.weights import Ledger, Prior, quadrature_prior, revise
 from crowdlib.labels.datasets import Dataset
 from crowdlib.labels.one_coin import mean_field, share_right, weighted_vote
 from crowdlib.labels.votes import Votes
@@ -101,11 +101,11 @@ def _sizes(
 
 def _prior(crowd: Crowd, policy: AllocationPolicy, per_worker: int) -> Prior | None:
     """Return what the policy's inference assumes of a worker, or None if all are alike."""
-    if crowd.variance < 1e-12:
+    if crowd.prior is None:
         return None
     if policy.inference == "belief-propagation":
         return quadrature_prior(crowd, per_worker)
-    return beta_prior(crowd)
+    return Prior(*crowd.prior)
 
 
 def _project(

@@ -34,18 +34,10 @@ class Ledger(NamedTuple):
 class Prior(NamedTuple):
     """A Beta prior for mean field or, if there are `skills`, a prior for belief propagation."""
 
-    alpha: float
-    beta: float
-    skills: Floats  # Values of 2p - 1.
-    chances: Floats
-
-
-def beta_prior(crowd: Crowd) -> Prior:
-    """Return the Beta prior with the mean and variance of a crowd whose workers differ."""
-    # A crowd of accuracies 0 and 1 alone has strength 0, which is no Beta.
-    strength = max(crowd.mean * (1 - crowd.mean) / crowd.variance - 1, 1e-3)
-    alpha, beta = crowd.shape or (crowd.mean * strength, (1 - crowd.mean) * strength)
-    return Prior(float(alpha), float(beta), np.empty(0), np.empty(0))
+    alpha: float = 0.0
+    beta: float = 0.0
+    skills: Floats = np.empty(0)  # Values of 2p - 1.
+    chances: Floats = np.empty(0)
 
 
 def quadrature_prior(crowd: Crowd, per_worker: int) -> Prior:
@@ -67,7 +59,7 @@ def quadrature_prior(crowd: Crowd, per_worker: int) -> Prior:
             break
         basis = np.vstack([basis, row / np.linalg.norm(row)])
     nodes, vectors = np.linalg.eigh((basis * skills) @ basis.T)
-    return Prior(0.0, 0.0, nodes.clip(-1 + 1e-9, 1 - 1e-9), vectors[0] ** 2)
+    return Prior(skills=nodes.clip(-1 + 1e-9, 1 - 1e-9), chances=vectors[0] ** 2)
 
 
 @kernel
