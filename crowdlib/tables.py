@@ -1,7 +1,9 @@
 """The one place where a file or a DataFrame becomes a table of text cells."""
 
 import csv
+import gzip
 import re
+import zlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime, time
@@ -9,6 +11,7 @@ from io import BytesIO, StringIO
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -60,7 +63,7 @@ def name_key(name: str) -> str:
 
 
 def read_bytes(path: PathName) -> bytes:
-    """Return a file's bytes, unpacked if its name ends in .gz."""
+    """Return a file's bytes, unpacked if its name ends in .gz or .zip."""
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise TypeError(f"Expected a path or a DataFrame, not {type(path).__name__}")
     path = Path(path).expanduser()
@@ -70,9 +73,28 @@ def read_bytes(path: PathName) -> bytes:
         raise FileNotFoundError(f"There is no file {path}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path.name} is larger than the limit of {MAX_BYTES // 2**30} GB")
-    if path.suffix == ".gz":
-        return bytes(pa.input_stream(path, compression="gzip").read())
-    return path.read_bytes()
+    if path.suffix.lower() not in (".gz", ".zip"):
+        return path.read_bytes()
+    try:
+        return _unpack(path)
+    except (BadZipFile, gzip.BadGzipFile, EOFError, RuntimeError, zlib.error) as error:
+        raise ValueError(f"{path.name} cannot be unpacked: it is damaged or locked") from error
+
+
+def _unpack(path: Path) -> bytes:
+    if path.suffix.lower() == ".gz":
+        with gzip.open(path) as stream:
+            data = b"".join(islice(iter(lambda: stream.read(2**24), b""), MAX_BYTES // 2**24))
+            if not stream.read(1):
+                return data
+    else:
+        with ZipFile(path) as archive:
+            files = [f for f in archive.infolist() if f.file_size and "__MACOSX" not in f.filename]
+            if len(files) != 1:
+                raise ValueError(f"{path.name} holds {len(files)} files. Unpack it first.")
+            if files[0].file_size <= MAX_BYTES:
+                return archive.read(files[0])
+    raise ValueError(f"{path.name} unpacks to more than the limit of {MAX_BYTES // 2**30} GB")
 
 
 def decode(data: bytes, name: str) -> str:

@@ -3,5 +3,14 @@
 from crowdlib.labels.aggregation import Aggregation, aggregate
 from crowdlib.labels.datasets import Dataset, DownloadError, load_dataset
 from crowdlib.labels.export import Labels
+from crowdlib.labels.reading.read import read_labels
 
-__all__ = ["Aggregation", "Dataset", "DownloadError", "Labels", "aggregate", "load_dataset"]
+__all__ = [
+    "Aggregation",
+    "Dataset",
+    "DownloadError",
+    "Labels",
+    "aggregate",
+    "load_dataset",
+    "read_labels",
+]

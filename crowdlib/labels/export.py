@@ -28,6 +28,10 @@ class Labels:
         records tests.
     platform, question
         The format that was recognised, and the column or question that the labels answer.
+    notes
+        What the reader decided or noticed on the way, in sentences.
+    slots
+        Where a page shows several items, their numbers. Each replaces "#" in an input's name.
 
     >>> Labels(pd.DataFrame({"task": ["1", "1"], "worker": ["p", "q"], "label": ["a", "b"]}))
     <Labels: 2 labels on 1 tasks by 2 workers, 0 gold tasks, 0 dropped>
@@ -40,8 +44,10 @@ class Labels:
     )
     inputs: pd.DataFrame = field(default_factory=lambda: _empty("task").set_index("task"))
     log: pd.DataFrame | None = None
-    platform: str = "long table"
+    platform: str = "plain table"
     question: str = "label"
+    notes: tuple[str, ...] = ()
+    slots: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return (

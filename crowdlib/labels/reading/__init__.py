@@ -1,0 +1,1 @@
+"""From exports to `Labels`: one shared path, and a small description of each platform."""

@@ -1,0 +1,94 @@
+"""Deciding which answers count, and recording why each of the others does not."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from crowdlib._types import Bools, Ints
+from crowdlib.labels.reading.columns import Text, filled, groups, pick
+from crowdlib.labels.reading.description import listing
+from crowdlib.labels.reading.times import time_order
+
+REJECTED, TAINTED = "rejected", "tainted"
+OVERLAP = "copy of an answer that was read already"
+REPEAT = "repeat by the same worker"
+
+
+def reasons(rows: pd.DataFrame, rejected: bool) -> Text:
+    """Return why each answer is left out, or "" if it counts."""
+    codes, found = pd.factorize(rows["reason"])
+    names = [*found, "no task", "no answer", "no worker", OVERLAP, REPEAT, ""]
+    kept = len(names) - 1
+    refused = found.isin([REJECTED, TAINTED])[codes]
+    codes[(found == "")[codes] | (refused & rejected)] = kept
+    for role, name in [("task", "no task"), ("label", "no answer"), ("worker", "no worker")]:
+        codes[(codes == kept) & ~filled(rows[role])] = names.index(name)
+
+    pairs = groups(rows["task"], rows["worker"])
+    shared = np.flatnonzero(np.bincount(pairs)[pairs] > 1)
+    codes[_copies(rows.iloc[shared], pairs[shared], refused[shared])] = names.index(OVERLAP)
+    shared = shared[codes[shared] == kept]
+    shared = shared[time_order(rows["time"].iloc[shared])[0]]
+    codes[shared[pd.Series(pairs[shared]).duplicated()]] = names.index(REPEAT)
+    return pick(names, codes)
+
+
+def _copies(rows: pd.DataFrame, pairs: Ints, refused: Bools) -> Ints:
+    """Return all but one copy of each answer: a rejected one, or else that of the last file."""
+    recorded = filled(rows["record"])
+    answer = groups(pairs, rows["record"], rows["label"].where(~recorded, ""))
+    # With no id to go by, a file that holds an answer twice is taken to mean it.
+    turn = rows.groupby([answer, rows["file"].to_numpy()]).cumcount().where(~recorded, 0)
+    order = np.lexsort((-rows["file"].to_numpy(), ~refused))
+    copies = pd.Series(groups(answer, turn)[order]).duplicated().to_numpy()
+    return np.asarray(rows.index[order[copies]], np.intp)
+
+
+def one_spelling(label: Text, gold: Text, notes: list[str]) -> tuple[Text, Text]:
+    """Write "Yes" and "yes", or "1" and "1.0", in one way. Single letters keep their case."""
+    counts = pd.concat([label.value_counts(), gold.value_counts() * 0]).groupby(level=0).sum()
+    spellings: dict[str, list[str]] = {}
+    for text in counts.sort_values(ascending=False, kind="stable").index:
+        key = re.sub(r"^(-?\d+)\.0+$", r"\1", text.casefold() if len(text) > 1 else text)
+        spellings.setdefault(key, []).append(text)
+    changes = {
+        text: min(texts, key=len) for texts in spellings.values() if texts[1:] for text in texts
+    }
+    changes = {old: new for old, new in changes.items() if old != new}
+    if not changes:
+        return label, gold
+    notes.append(
+        f"{listing(changes, 10)} counted as {listing(changes.values(), 10)}. "
+        "exact=True keeps them apart."
+    )
+    return label.replace(changes), gold.replace(changes)
+
+
+def teaching_log(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame | None:
+    """Return each worker's events in time order, or None if there was no test.
+
+    Rejected work is here too: those workers are the ones to learn most from.
+    """
+    if not rows["test"].any():
+        return None
+    done = filled(rows["worker"]) & filled(rows["label"])
+    rows = rows.loc[
+        done & (rows["reason"] != OVERLAP), ["worker", "time", "rule", "test", "correct", "lesson"]
+    ]
+    order, timed = time_order(rows["time"])
+    if not timed:
+        notes.append("No times could be read, so the teaching log is in the order of the rows.")
+    events = np.repeat(order, 1 + rows["lesson"].to_numpy(int)[order])
+    lesson = np.diff(events, prepend=-1) == 0
+    test = rows["test"].to_numpy(bool)[events]
+    return pd.DataFrame(
+        {
+            "worker": pick(rows["worker"], events),
+            "action": pick(["work", "test", "teach"], test.astype(np.intp) + lesson),
+            "rule": pick(rows["rule"], events).where(test, ""),
+            "correct": pd.arrays.BooleanArray(
+                rows["correct"].to_numpy(bool)[events], lesson | ~test
+            ),
+        }
+    )

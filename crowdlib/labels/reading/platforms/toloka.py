@@ -1,0 +1,48 @@
+"""Toloka's assignments: a row per task of each page, with INPUT:, OUTPUT: and GOLDEN: columns."""
+
+from crowdlib.labels.reading.accounts import REJECTED
+from crowdlib.labels.reading.columns import among, filled, joined
+from crowdlib.labels.reading.description import Answers, Export, Platform
+from crowdlib.labels.reading.privacy import is_personal, numbered
+from crowdlib.labels.reading.questions import choose_question
+
+
+def _answers(export: Export) -> Answers:
+    inputs, outputs = export.prefixed("INPUT:"), export.prefixed("OUTPUT:")
+    if export.find("CONFIDENCE:" + next(iter(outputs))):
+        raise export.error("these are Toloka's aggregated results. Download the assignments.")
+    question = choose_question(export, outputs, "OUTPUT:")
+    task = export.column("ASSIGNMENT:task_id")
+    if export.request.task or not inputs:
+        task = export.ids("task", "ASSIGNMENT:task_id", "INPUT:")
+    elif not filled(task).all():
+        parts = [
+            numbered(each, name) if is_personal(name) else each for name, each in inputs.items()
+        ]
+        task = task.where(filled(task), joined(parts))
+    label, gold = outputs[question], export.column("GOLDEN:" + question)
+    test = filled(gold)
+    correct = (label.str.lower() == gold.str.lower()).to_numpy(bool)
+    return Answers(
+        question,
+        task,
+        export.ids("worker", "ASSIGNMENT:worker_id", "ASSIGNMENT:"),
+        label,
+        inputs=inputs,
+        left_out={REJECTED: among(export.column("ASSIGNMENT:status"), "rejected")},
+        gold=gold,
+        record=export.column("ASSIGNMENT:assignment_id"),
+        time=export.column("ASSIGNMENT:started"),
+        test=test,
+        correct=correct,
+        lesson=test & ~correct & filled(export.column("HINT:text")),  # Shown only after a miss.
+    )
+
+
+PLATFORM = Platform(
+    "Toloka",
+    r"^OUTPUT:",
+    ("ASSIGNMENT:worker_id", "ASSIGNMENT:assignment_id", "ASSIGNMENT:status", "HINT:text"),
+    _answers,
+    renumbers=True,
+)

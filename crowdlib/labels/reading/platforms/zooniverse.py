@@ -1,0 +1,129 @@
+"""Zooniverse's classifications: a row per volunteer and subject, with the answers in JSON."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from crowdlib._types import Bools
+from crowdlib.labels.reading import columns
+from crowdlib.labels.reading.columns import Text, filled, from_json, json_text, several, spread
+from crowdlib.labels.reading.description import Answers, Export, Platform, listing, matches
+from crowdlib.labels.reading.questions import choose_question
+
+_DAMAGED, _WORDING = "\0damaged", "\0wording of "  # Keys that no question can have.
+
+
+def _answers(export: Export) -> Answers:
+    export = replace(export, cells=export.cells.drop(columns=export.find("user_ip") or []))
+    found = spread(export.column("annotations"), _annotations)
+    questions = {key: column for key, column in found.items() if not key.startswith("\0")}
+    inside = _workflow(export, questions)
+    questions = {key: column.where(inside, "") for key, column in questions.items()}
+    keys = [key for key in questions if _WORDING + key in found]
+    question = choose_question(export, questions, unlikely=set(questions) - set(keys))
+    label = questions[question]
+    if question in keys:
+        wordings = found[_WORDING + question][filled(label)].unique()
+        if len(wordings) > 1:
+            export.notes.append(
+                f"{question} has several wordings: {listing(wordings, 5)}. Name one with label= "
+                "to read only its answers."
+            )
+    subjects = export.column("subject_data")
+    if export.request.task or export.find("subject_ids"):
+        task = export.ids("task", "subject_ids")
+    else:
+        task = columns.mapped(subjects, lambda cell: ";".join(from_json(cell) or []))
+    codes = columns.groups(task)
+    subjects = columns.pick(subjects, columns.first_rows(codes))
+    expert = columns.is_true(export.column("gold_standard")) & filled(label)
+    return Answers(
+        question,
+        task,
+        _volunteers(export),
+        label,
+        inputs={key: columns.pick(each, codes) for key, each in spread(subjects, _subject).items()},
+        left_out={
+            "another workflow": ~inside,
+            "damaged JSON": filled(found.get(_DAMAGED, columns.constant("", len(task)))),
+            "used as gold": expert,
+        },
+        gold=label.where(expert, ""),
+        record=export.column("classification_id"),
+        time=export.column("created_at"),
+    )
+
+
+def _workflow(export: Export, questions: dict[str, Text]) -> Bools:
+    """Return the rows of one workflow, since T0 means another question in each."""
+    ids, names = export.column("workflow_id"), export.column("workflow_name")
+    named = matches(export.request.label or "", questions)
+    counts = (ids[filled(questions[named[0]])] if named else ids).value_counts()
+    titles = names.groupby(ids).last()
+    options = ", ".join(f"{key} ({titles[key]}, {n:,} rows)" for key, n in counts[:20].items())  # type: ignore[call-overload]
+    if (wanted := export.request.workflow) is not None:
+        chosen = [key for key, title in titles.items() if wanted in (key, title)]
+        if len(chosen) != 1:
+            raise export.error(f"workflow={wanted!r} must name one of {options}.")
+        return np.asarray(ids == chosen[0])
+    if len(counts) > 1:
+        if counts.iloc[0] <= counts.iloc[1] * (1 if named else 2):
+            raise export.error(f"it mixes the workflows {options}. Name one with workflow=.")
+        export.notes.append(f"Of the workflows {options}, the first was read. See workflow=.")
+    return np.asarray(ids == counts.index[0])
+
+
+def _volunteers(export: Export) -> Text:
+    """Return user names. A name that several anonymous sessions share is split by session."""
+    names = export.ids("worker", "user_name")
+    anonymous = names.str.startswith("not-logged-in")
+    if export.request.worker or not anonymous.any():
+        return names
+    metadata = export.column("metadata")[anonymous]
+    sessions = metadata.str.extract(r'"session"\s*:\s*"([^"]{1,12})', expand=False).fillna("")
+    shared = (sessions.groupby(names[anonymous]).transform("nunique") > 1) & (sessions != "")
+    return names + ("/" + sessions[shared]).reindex(names.index, fill_value="")
+
+
+def _annotations(cell: str) -> dict[str, str]:
+    """Return the class given for each question, under its key and under its wording."""
+    steps = from_json(cell)
+    if not isinstance(steps, list):
+        return {_DAMAGED: cell[:1]}
+    found: dict[str, str] = {}
+    for step in steps:
+        if not isinstance(step, dict):
+            continue
+        value, key = step.get("value"), str(step.get("task"))
+        if isinstance(value, list) and any(isinstance(v, dict) and "task" in v for v in value):
+            steps.extend(value)  # A combined task holds further ones.
+        elif answer := _choice(value):
+            wording = json_text(step.get("task_label")) or key
+            found |= {key: answer, wording: answer, _WORDING + key: wording}
+    return found
+
+
+def _choice(value: Any) -> str:
+    """Return a question's, survey's or drop-down's class. A drawing has none."""
+    if isinstance(value, list):
+        return several(map(_choice, value))
+    if isinstance(value, dict):
+        return "" if "tool" in value else _choice(value.get("choice") or value.get("label"))
+    return json_text(value)
+
+
+def _subject(cell: str) -> dict[str, str]:
+    subjects = from_json(cell)
+    fields = next(iter(subjects.values()), None) if isinstance(subjects, dict) else None
+    if not isinstance(fields, dict):
+        return {}
+    return {key: json_text(value) for key, value in fields.items() if key != "retired"}
+
+
+PLATFORM = Platform(
+    "Zooniverse",
+    r"\A(?=.*^annotations$).*^(subject.ids|subject.data)$",
+    ("classification_id", "user_name", "workflow_id", "annotations", "subject_ids"),
+    _answers,
+)
