@@ -71,7 +71,7 @@ def test_named_columns():
         (["Bild,Person,Antwort", "1,p,a", "1,q,b"], "'Person'.*worker="),
         (["task,label", "1,a"], "found no worker"),
         (["t1,p,a", "t2,p,b", "t3,q,a"], "Add a header"),
-        (["0,0,3", "0,1,2", "1,0,3"], "found no task"),
+        (["0,0,3", "0,1,2", "1,0,3"], "Add a header"),
         (["item,ann,ann", "1,a,a"], "both called 'ann'"),
         (["task,worker,label"], "has no rows"),
     ],
