@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Ints, Seed
-from crowdlib.allocation.orders import MAX_REPEATS, Staff, fill
+from crowdlib.allocation.orders import MAX_REPEATS, Staff, fill, track_record
 from crowdlib.allocation.value import SETTLED, Outlook, outlook
 from crowdlib.labels.aggregation import Aggregation, code_labels
 from crowdlib.labels.coding import Coded, Gold, Names, positions
@@ -57,7 +57,7 @@ def next_batch(
         there. Repeat until the batch is empty. Give this, `size` or both.
     max_labels : The most labels that a task may have, counting those it has.
     workers : Who is available: a list, or a dict of the most labels that each will give. A label
-        goes to the most accurate of those who have not met its task; newcomers count as average.
+        goes to the most promising of those who have not met its task; newcomers get a trial.
     gold, classes : As in `aggregate`.
     rng : Breaks ties.
 
@@ -83,11 +83,11 @@ def next_batch(
     if confidence is not None:
         room = np.minimum(room, project.outlook.short_of(target))
     room[project.outlook.hopeless(target)] = 0
-    names, staff = (None, None) if offers is None else _staff(project, *offers)
-    total, ties = int(min(limit, room.sum())), stream.random(len(room))
-    task, worker = fill(project.outlook, room.astype(np.int64), total, ties, staff)
+    staff = None if offers is None else _staff(project, *offers)
+    total = int(min(limit, room.sum()))
+    task, worker = fill(project.outlook, room.astype(np.int64), total, stream, staff)
     batch = pd.DataFrame({"task": project.names[task]})
-    return batch if names is None else batch.assign(worker=names[worker])
+    return batch if offers is None else batch.assign(worker=offers[0][worker])
 
 
 def expert_tasks(
@@ -183,8 +183,7 @@ def _project(
             raise ValueError("There are no labels yet, so list the tasks with tasks=")
     names = _sorted(names[~_is_gold(names, coded, [export.gold, gold])])
     if coded is None or fit is None:
-        blank = Outlook(np.zeros(len(names)), np.ones(len(names)), np.zeros(len(names), np.int64))
-        return _Project(names, blank, None, None, dropped)
+        return _Project(names, Outlook.blank(len(names)), None, None, dropped)
     row = positions(names, coded.tasks)
     state, counts = fit.state[row], np.bincount(coded.votes.task)[row]
     state[row < 0], counts[row < 0] = 0, 0
@@ -231,18 +230,15 @@ def _is_gold(names: Names, coded: Coded | None, golds: "list[Gold | None]") -> B
     return np.bincount(found[found >= 0], minlength=len(names)) > 0
 
 
-def _staff(project: _Project, names: Names, capacity: Ints) -> tuple[Names, Staff]:
-    """Return the workers from the best down, and the tasks that each has met."""
+def _staff(project: _Project, names: Names, capacity: Ints) -> Staff:
+    """Return what is known of these workers, and the open tasks that each has met."""
     coded, fit = project.coded, project.fit
-    if coded is not None and fit is not None:
-        average = fit.accuracies[coded.votes.worker].mean()
-        accuracy = np.append(fit.accuracies, average)[positions(names, coded.workers)]
-        order = np.argsort(-accuracy.round(9), kind="stable")
-        names, capacity = names[order], capacity[order]
+    record = np.zeros(len(names)), np.zeros_like(capacity)
     lost = project.dropped[["task", "worker"]].dropna()  # A dropped answer was still a meeting.
     task, worker = positions(lost["task"], project.names), positions(lost["worker"], names)
-    if coded is not None:
+    if coded is not None and fit is not None:
+        record = track_record(fit, coded.votes, positions(names, coded.workers))
         task = np.append(task, positions(coded.tasks, project.names)[coded.votes.task])
         worker = np.append(worker, positions(coded.workers, names)[coded.votes.worker])
-    pairs = (task * len(names) + worker)[(task >= 0) & (worker >= 0)]
-    return names, Staff(capacity, np.sort(pairs))
+    both = (task >= 0) & (worker >= 0)
+    return Staff(*record, capacity, task[both], worker[both])

@@ -1,139 +1,179 @@
 """Replaying a policy on recorded labels: it names a task, and one of that task's is revealed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._types import Floats, Ints, Seed
+from crowdlib._types import Bools, Floats, Ints, Seed
 from crowdlib.allocation.online import rank
-from crowdlib.allocation.policies import AllocationPolicy, resolve
-from crowdlib.allocation.simulation import TOLERANCE
-from crowdlib.labels.one_coin import PRIOR, check_prior, mean_field, share_right
+from crowdlib.allocation.orders import Staff, fill, track_record
+from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
+from crowdlib.allocation.value import Outlook, outlook
+from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.coding import Gold
+from crowdlib.labels.confusion import dawid_skene, majority_vote
+from crowdlib.labels.crowd_model import fit_crowd
+from crowdlib.labels.one_coin import PRIOR, mean_field
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
+
+MAX_PAIRS = 20_000_000  # Tasks times workers, when the policy chooses both.
+SCORES = ["spent", "accuracy", "confidence", "calibration_error"]
+
+
+@dataclass(frozen=True, eq=False)
+class _Setup:
+    votes: Votes  # In order of task and worker.
+    truth: Bools
+    policy: AllocationPolicy
+    size: int
+    method: str
+    choose_workers: bool
 
 
 def replay(
     table: pd.DataFrame,
-    truth: pd.DataFrame,
+    truth: Gold,
     policy: str | AllocationPolicy = "uniform",
     *,
     labels_per_task: Sequence[float],
-    batch: float = 0.05,
-    prior: tuple[float, float] = PRIOR,
+    batch: float = 0.25,
+    method: str = "crowdlib",
+    choose_workers: bool = False,
     runs: int = 100,
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """Return `accuracy` for each `run` and each `labels_per_task` bought from a recorded set.
+    """Return how well a policy does on recorded labels, a row per `run` and `labels_per_task`.
 
-    Each run shuffles every task's recorded labels. In each round the policy picks the tasks of
-    lowest priority that have labels left, and gets one more for each; a mean-field sweep follows.
-    At each budget, mean-field inference from scratch gives the answers. A tie of k counts 1/k.
+    In each round the policy picks a batch of tasks that have labels left, and a random one of each
+    task's is revealed. The other columns are the labels per task really `spent`; the `accuracy`,
+    in which a tie of k counts 1/k; the mean `confidence`; and its `calibration_error` over 10 bins.
 
     Parameters
     ----------
-    table : task, worker, label. If a worker repeats a task, the first answer is kept.
+    table : task, worker, label.
     truth : task, label; for some or all tasks. It serves only to score the answers.
-    policy : "uniform", "uncertainty" or an `AllocationPolicy`. The next worker is not known
-        beforehand, so a policy that asks is shown the prior's mean worker.
+    policy : "adaptive" is `next_batch`. "uniform", "uncertainty" or an `AllocationPolicy` buys one
+        label for each task of lowest priority, after a mean-field sweep with the paper's prior.
     labels_per_task : The budgets to score, at most the recorded mean.
-    batch : The share of the tasks bought in a round. 0 buys one label at a time.
-    prior : Alpha and beta of the Beta prior on a worker's accuracy.
+    batch : The labels bought in a round, as a share of the tasks. 0 buys one at a time.
+    method : What gives the answers at each budget, as in `aggregate`.
+    choose_workers : Let "adaptive" name the worker too, of those recorded on the task.
 
     Examples
     --------
     >>> import crowdlib as cl
     >>> data = cl.simulate_dataset(cl.Crowd.homogeneous(1.0))
-    >>> replay(data.table, data.truth, "uncertainty", labels_per_task=[0.5, 1], runs=1)
-       run  labels_per_task  accuracy
-    0    0              0.5      0.75
-    1    0              1.0      1.00
+    >>> runs = replay(data.table, data.truth, labels_per_task=[0.5, 1], method="majority", runs=1)
+    >>> runs.accuracy.tolist()
+    [0.75, 1.0]
     """
-    votes, scored, answers = _encode(table, truth)
-    budgets = sorted(
-        {
-            _checks.number("labels_per_task", budget, 0, len(votes) / votes.n_tasks)
-            for budget in np.ravel(labels_per_task).tolist()
-        }
-    )
+    coded = code_labels(table, truth)
+    votes, policy = coded.votes, resolve(policy)
+    if not coded.gold.any():
+        raise ValueError("truth and table share no task")
+    if policy is not POLICIES["adaptive"]:
+        if choose_workers:
+            raise ValueError('choose_workers needs the policy "adaptive"')
+        if policy.inference == "belief-propagation":
+            raise ValueError("A replay cannot use belief propagation, which needs a known crowd")
+    if choose_workers:
+        _checks.count("tasks times workers", votes.n_tasks * votes.n_workers, high=MAX_PAIRS)
+    depth, listed = len(votes) / votes.n_tasks, np.ravel(labels_per_task).tolist()
+    budgets = sorted({_checks.number("labels_per_task", n, 0, depth, above=True) for n in listed})
     if not budgets:
         raise ValueError("labels_per_task must list at least one budget")
     size = max(1, round(_checks.probability("batch", batch) * votes.n_tasks))
-    totals = [round(budget * votes.n_tasks) for budget in budgets]
-    run = partial(_run, votes, scored, answers, resolve(policy), totals, size, check_prior(prior))
-    accuracy = replicate(run, runs, rng, title="replay")
-    rows = pd.MultiIndex.from_product([range(len(accuracy)), budgets])
-    return rows.to_frame(False, ["run", "labels_per_task"]).assign(accuracy=np.ravel(accuracy))
+    method = _checks.choice("method", method, _METHODS)
+    setup = _Setup(votes, coded.gold, policy, size, method, choose_workers)
+    run = partial(_run, setup, [round(budget * votes.n_tasks) for budget in budgets])
+    scores = np.array(replicate(run, runs, rng, title="replay"))
+    rows = pd.MultiIndex.from_product(
+        [range(len(scores)), budgets], names=["run", "labels_per_task"]
+    )
+    return pd.DataFrame(scores.reshape(len(rows), -1), rows, SCORES).reset_index()
 
 
-def _encode(table: pd.DataFrame, truth: pd.DataFrame) -> tuple[Votes, Ints, Ints]:
-    """Return the votes in order of task and worker, the tasks with a known answer, and those."""
-    table = _columns("table", table, ["task", "worker", "label"])
-    table = table.drop_duplicates(["task", "worker"])
-    truth = _columns("truth", truth, ["task", "label"]).drop_duplicates()
-    if truth.task.duplicated().any():
-        raise ValueError(f"truth gives task {truth.task[truth.task.duplicated()].iloc[0]} twice")
-    task, tasks = pd.factorize(table.task, sort=True)
-    worker, workers = pd.factorize(table.worker, sort=True)
-    label, classes = pd.factorize(table.label, sort=True)
-    scored = tasks.get_indexer(pd.Index(truth.task))
-    truth, scored = truth[scored >= 0], scored[scored >= 0]
-    if truth.empty:
-        raise ValueError("truth and table share no task; is one text and the other numbers?")
-    answers = classes.get_indexer(pd.Index(truth.label))
-    if (answers < 0).any():
-        unknown = truth.label[answers < 0].tolist()[0]
-        raise ValueError(f"truth has the label {unknown!r}, which no worker ever gave")
-    votes = Votes(task, worker, label, len(tasks), len(workers), max(2, len(classes)))
-    return votes.take(np.lexsort((worker, task))), scored, answers
-
-
-def _columns(name: str, table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame) or not set(columns) <= set(table.columns):
-        raise ValueError(f"{name} must be a table with the columns {', '.join(columns)}")
-    for column in columns:
-        if table[column].isna().any():
-            raise ValueError(f"{name} has a row with no {column}")
-    return table[columns]
-
-
-def _run(
-    votes: Votes,
-    scored: Ints,
-    answers: Ints,
-    policy: AllocationPolicy,
-    totals: list[int],
-    size: int,
-    prior: tuple[float, float],
-    rng: np.random.Generator,
-) -> list[float]:
-    recorded = np.bincount(votes.task)
-    first = recorded.cumsum() - recorded
+def _run(setup: _Setup, totals: list[int], rng: np.random.Generator) -> list[list[float]]:
+    votes = setup.votes
     shuffled = np.argsort(votes.task + rng.random(len(votes)) / 2)
-    counts, odds = np.zeros(votes.n_tasks, dtype=np.int64), np.ones(votes.n_tasks)
-    bought = np.empty(0, dtype=np.int64)
-    accuracies, accuracy = None, []
+    recorded = np.bincount(votes.task)
+    first, bought = recorded.cumsum() - recorded, np.zeros(len(votes), bool)
+    accuracies, scores = np.full(votes.n_workers, PRIOR[0] / sum(PRIOR)), []
     for total in totals:
-        while len(bought) < total:
-            if policy.inference:
-                fit = mean_field(votes.take(bought), prior, start=accuracies, max_iterations=1)
-                accuracies, odds = fit.accuracies, _odds(fit.probabilities)
-            ties = rng.random(votes.n_tasks)
-            keys = rank(policy, counts, odds, math.log(prior[0] / prior[1]), ties)
-            left = np.flatnonzero(counts < recorded)
-            chosen = left[np.argsort(keys[left])[: min(size, total - len(bought))]]
-            bought = np.concatenate([bought, shuffled[first[chosen] + counts[chosen]]])
-            counts[chosen] += 1
-        final = mean_field(votes.take(np.sort(bought)), prior, tolerance=TOLERANCE)
-        accuracy.append(share_right(final.probabilities[scored], answers))
-    return accuracy
+        while size := min(setup.size, total - int(bought.sum())):
+            counts = np.bincount(votes.task[bought], minlength=votes.n_tasks)
+            if setup.policy is POLICIES["adaptive"]:
+                task, worker = _next_batch(setup, bought, counts, recorded - counts, size, rng)
+            else:
+                keys = _priorities(setup, bought, counts, accuracies, rng)
+                left = np.flatnonzero(counts < recorded)
+                task = left[np.argsort(keys[left])[:size]]
+            if not len(task):
+                break
+            if setup.choose_workers:
+                pairs = votes.task * votes.n_workers + votes.worker
+                bought[np.searchsorted(pairs, task * votes.n_workers + worker)] = True
+            else:
+                task = np.sort(task)
+                repeat = np.arange(len(task)) - np.searchsorted(task, task)
+                bought[shuffled[first[task] + counts[task] + repeat]] = True
+        probabilities = _METHODS[setup.method](votes.take(np.flatnonzero(bought)))
+        scores.append([bought.sum() / votes.n_tasks, *_score(probabilities, setup.truth)])
+    return scores
 
 
-def _odds(probabilities: Floats) -> Floats:
-    """Return the odds of each task's likeliest class against all the others."""
-    best = np.ascontiguousarray(probabilities.T).max(axis=0)
-    return np.asarray(best / np.maximum(1 - best, 1e-17))
+def _priorities(
+    setup: _Setup, bought: Bools, counts: Ints, accuracies: Floats, rng: np.random.Generator
+) -> Floats:
+    """Return the policy's key for each task, after one sweep that updates `accuracies`."""
+    odds = np.ones(len(counts))
+    if setup.policy.inference:
+        fit = mean_field(
+            setup.votes.take(np.flatnonzero(bought)), start=accuracies, max_iterations=1
+        )
+        accuracies[:] = fit.accuracies
+        best = fit.probabilities.max(axis=1)
+        odds = np.maximum(best / np.maximum(1 - best, 1e-17), 1)
+    weight = math.log(PRIOR[0] / PRIOR[1])  # The next worker is not known beforehand.
+    return rank(setup.policy, counts, odds, weight, rng.random(len(counts)))
+
+
+def _next_batch(
+    setup: _Setup, bought: Bools, counts: Ints, left: Ints, size: int, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Do what `next_batch` does, on arrays."""
+    votes, workers = setup.votes, np.arange(setup.votes.n_workers)
+    view, record = Outlook.blank(votes.n_tasks), (np.zeros(len(workers)), np.zeros_like(workers))
+    if bought.any():
+        seen = votes.take(np.flatnonzero(bought))
+        fit = fit_crowd(seen)
+        view, record = outlook(fit, fit.state, counts), track_record(fit, seen, workers)
+    staff = None
+    if setup.choose_workers:
+        barred = np.ones((votes.n_tasks, votes.n_workers), bool)
+        barred[votes.task, votes.worker] = bought
+        staff = Staff(*record, np.full(len(workers), size), *np.nonzero(barred))
+    return fill(view, np.where(view.hopeless(), 0, left), size, rng, staff)
+
+
+def _score(probabilities: Floats, truth: Bools) -> tuple[float, float, float]:
+    known = truth.any(axis=1)
+    confidence = probabilities[known].max(axis=1)
+    best = probabilities[known] >= confidence[:, None] - 1e-9
+    right = (best & truth[known]).sum(axis=1) / best.sum(axis=1)
+    gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)
+    return right.mean(), confidence.mean(), abs(gaps).sum() / len(right)
+
+
+_METHODS: dict[str, Callable[[Votes], Floats]] = {
+    "crowdlib": lambda votes: fit_crowd(votes).probabilities,
+    "majority": majority_vote,
+    "mean-field": lambda votes: mean_field(votes).probabilities,
+    "dawid-skene": lambda votes: dawid_skene(votes).probabilities,
+}

@@ -29,6 +29,11 @@ class Outlook:
     step: Floats
     labels: Ints
 
+    @classmethod
+    def blank(cls, tasks: int) -> "Outlook":
+        """Return the outlook of a project that has no labels yet."""
+        return cls(np.zeros(tasks), np.ones(tasks), np.zeros(tasks, np.int64))
+
     def values(self, pending: Ints | int = 0) -> Floats:
         """Return the worth of one more label on each task, after `pending` that are on order."""
         columns = np.broadcast_arrays(self.log_odds, self.step, self.labels, pending)

@@ -12,6 +12,10 @@ from crowdlib._types import PathName
 from crowdlib.labels.sources import COMMIT, REPOSITORY, SOURCES
 
 URL = f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}"
+_ADVICE = (
+    f"Name a copy of github.com/{REPOSITORY} with folder=, the CROWDLIB_DATA variable or "
+    "`make figures DATA=folder`."
+)
 
 
 class DownloadError(OSError):
@@ -43,7 +47,7 @@ class Dataset:
         )
 
 
-def load_dataset(name: str, folder: PathName | None = None) -> Dataset:
+def load_dataset(name: str, folder: PathName | None = None, *, download: bool = True) -> Dataset:
     """Return one of twelve public sets of real crowd labels, checked against its SHA-256.
 
     Parameters
@@ -53,6 +57,7 @@ def load_dataset(name: str, folder: PathName | None = None) -> Dataset:
     folder : Holds NAME/label.csv and NAME/truth.csv, directly or under labels/, or is a clone
         of github.com/yuan-li/truth-inference-at-scale. The default is the CROWDLIB_DATA
         variable. With neither, the set is downloaded once into the user's cache.
+    download : False raises `DownloadError` instead of downloading.
 
     Raises
     ------
@@ -66,6 +71,10 @@ def load_dataset(name: str, folder: PathName | None = None) -> Dataset:
     """
     source = SOURCES[_checks.choice("name", name, SOURCES)]
     folder = folder or os.environ.get("CROWDLIB_DATA")
+    if not folder and not download:
+        raise DownloadError(
+            f"No folder was named for the real sets, and download is off. {_ADVICE}"
+        )
     tables = []
     for file, checksum in ("label.csv", source.label_sha256), ("truth.csv", source.truth_sha256):
         path = _find(folder, name, file, checksum) if folder else _download(name, file, checksum)
@@ -96,8 +105,4 @@ def _download(name: str, file: str, checksum: str) -> Path:
         return Path(pooch.retrieve(url, checksum, file, pooch.os_cache("crowdlib") / name))
     except (OSError, ValueError) as error:  # pooch reports a wrong checksum as a ValueError.
         reason = "wrong checksum" if isinstance(error, ValueError) else type(error).__name__
-        raise DownloadError(
-            f"Could not download the set {name} ({reason}). Connect to the internet, or name a "
-            f"copy of github.com/{REPOSITORY} with folder=, the CROWDLIB_DATA variable or "
-            "`make figures DATA=folder`."
-        ) from error
+        raise DownloadError(f"Could not download the set {name} ({reason}). {_ADVICE}") from error

@@ -42,19 +42,19 @@ SOURCES = {
     ),
     "trec": Source(
         "data/SpectralMethodsMeetEM/trec",
-        "Lease & Kazai, TREC 2011 Crowdsourcing Track",
+        "TREC relevance judgements; via Zhang, Chen, Zhou, Jordan, NIPS 2014",
         "8bfc1d6036ab5b9e489755db7ea89be80a1ec0fe523527cf7966cb52f662696b",
         "e66a5ae31d542fcf1dc929d568d2f9489245fe201e48ff322b7de1f19f9e5dd6",
     ),
     "weather": Source(
         "data/active-crowd-toolkit/CF",
-        "CrowdFlower weather sentiment, CrowdScale 2013; via Venanzi et al. HCOMP 2015",
+        "Via the ActiveCrowdToolkit: Venanzi, Parson, Rogers, Jennings, HCOMP 2015",
         "b0f98ddc9afefffcaf9670f591a3441b1bfc3eab70f8e4c35746310962920f06",
         "8d8f1b773b310fa91e550658ef88baedc4c522ccd395a1ffa9c185327b88080f",
     ),
     "weather_amt": Source(
         "data/active-crowd-toolkit/CF_amt",
-        "Venanzi, Parson, Rogers, Jennings, HCOMP 2015",
+        "Venanzi, Teacy, Rogers, Jennings, University of Southampton, 2015",
         "6b016e49c6a166960f83ec246350ad2fbb34229348e85db84809477f49f15c5a",
         "b6fb9e58d0f026751ad33a57c3dea28389c2b957b77271bb127380f5f0935b8b",
     ),
@@ -66,7 +66,7 @@ SOURCES = {
     ),
     "polarity_amt": Source(
         "data/active-crowd-toolkit/SP_amt",
-        "Venanzi, Parson, Rogers, Jennings, HCOMP 2015",
+        "Venanzi, Teacy, Rogers, Jennings, University of Southampton, 2015",
         "c3ca981b7b64bde4ca2fed9b19bd3123a59e4d9b62a6931b2b61e0d8c8174a56",
         "0ef0eb520fc75972f4a586e1b639983ec204ce4eda363d726ccef4bc4ef42fe0",
     ),
@@ -78,13 +78,13 @@ SOURCES = {
     ),
     "adult": Source(
         "data/crowd_truth_inference/s5_AdultContent",
-        "Ipeirotis, Provost, Wang, HCOMP 2010",
+        "Ipeirotis, Get-Another-Label; via Zheng et al. VLDB 2017",
         "d72988724f7cdd628ce21fa1aaabecc4d03aef21bf59644d9e4033b774ac9a32",
         "1c52c5d528d16e031360d87ce384a80611bf23dedd5c7cfddf2c8ffc058772cb",
     ),
     "fact": Source(
         "data/crowdscale2013/fact_eval",
-        "Google, CrowdScale 2013 shared task",
+        "CrowdScale 2013 shared task",
         "c8be134ea9adb9fe5984657dcd1894dce89ba93a539a600a62654c801d6e6d3a",
         "5e0ea8af9d225cd4d03e175d279e5ab00958c6f74c3ebf85b068a271a83ad741",
     ),

@@ -98,8 +98,17 @@ def test_the_better_worker_gets_the_more_valuable_label():
         pd.DataFrame({"task": range(60), "worker": name, "label": labels})
         for name, labels in answers.items()
     )
-    batch = cl.next_batch(table, 3, [99], workers=["coin", "stranger", "good"])
-    assert list(batch.worker) == ["good", "stranger", "coin"]
+    assert list(cl.next_batch(table, 2, [99], workers=["coin", "good"]).worker) == ["good", "coin"]
+    batch = cl.next_batch(table, 100, range(100, 200), workers=["coin", "stranger", "good"])
+    share = batch.worker.value_counts()
+    assert share["good"] > 60
+    assert "coin" not in share
+
+
+def test_unknown_workers_share_the_first_batch():
+    batch = cl.next_batch(None, 60, range(30), workers=list("pqrstu"))
+    assert batch.worker.value_counts().between(9, 11).all()
+    assert not batch.duplicated().any()
 
 
 @given(
