@@ -1,12 +1,14 @@
 """Which task gets the next label?"""
 
 from crowdlib.allocation.batch import expert_tasks, next_batch
+from crowdlib.allocation.ceiling import accuracy_ceiling
 from crowdlib.allocation.policies import AllocationPolicy, information_gain
 from crowdlib.allocation.recorded import replay
 from crowdlib.allocation.simulation import simulate_allocation, simulate_dataset
 
 __all__ = [
     "AllocationPolicy",
+    "accuracy_ceiling",
     "expert_tasks",
     "information_gain",
     "next_batch",
