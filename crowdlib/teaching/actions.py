@@ -25,3 +25,8 @@ class Action:
 
     kind: str
     rule: int | None = None
+
+    @classmethod
+    def of(cls, kind: int, rule: int) -> "Action":
+        """Return the action that has these codes."""
+        return cls(KINDS[kind], None if rule == NONE else int(rule))

@@ -151,8 +151,10 @@ class TeachingModel:
         if not isinstance(self.tell, bool | np.bool_):
             raise TypeError(f"tell must be True or False, not {self.tell!r}")
         self._check_classes()
-        if self.discount == 1 and self.rates.leave.min() == 0:
+        if self.discount * (1 - self.rates.leave.min()) > 1 - 1e-9:
             raise ValueError("discount must be below 1 when p_leave is 0, or no value is finite")
+        if self.discount == 1 and self.tell:
+            raise ValueError("discount must be below 1 with tell, or lessons could go on for ever")
 
     def _check_classes(self) -> None:
         _store(self, "classes", tuple(self.classes))
@@ -226,11 +228,28 @@ class TeachingModel:
         best = np.maximum(prior * right, rival * (1 - right) / (len(prior) - 1))
         return np.asarray(best.sum(axis=-1) - prior[0])
 
+    @cached_property
+    def gain_lines(self) -> Floats:
+        """Rows of (level, slope): `gain(accuracy)` is the largest level + slope * accuracy."""
+        prior = np.sort(self.prior)
+        rivals = prior[-2:, None] / (len(prior) - 1)
+        bends = np.divide(rivals, prior + rivals, out=0 * (prior + rivals), where=rivals > 0)
+        knots = np.unique(np.append(bends, [0, 1]).round(12))
+        slopes = np.diff(self.gain(knots)) / np.diff(knots)
+        return np.column_stack([self.gain(knots[1:]) - slopes * knots[1:], slopes])
+
     def write_pomdp(self, path: PathName) -> None:
         """Write this problem in Cassandra's .pomdp format, as ZMDP and SARSOP read it."""
         from crowdlib.teaching.cassandra import write_pomdp
 
         write_pomdp(self, path)
+
+
+def checked(model: object) -> TeachingModel:
+    """Return `model` if it is one."""
+    if not isinstance(model, TeachingModel):
+        raise TypeError(f"model must be a TeachingModel, not {type(model).__name__}")
+    return model
 
 
 def _per_rule(name: str, value: Any) -> float | tuple[float, ...]:

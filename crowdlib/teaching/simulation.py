@@ -1,0 +1,335 @@
+"""Simulated workers under any policy.
+
+A worker's class, first skills and length of stay come from a stream of their own, so policies
+that are compared on one seed meet the same people. The question after which a rule will be
+forgotten is drawn when it is learnt, so that a run of work costs no more than one action.
+"""
+
+import copy
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdlib import _checks
+from crowdlib._jit import kernel, light_kernel
+from crowdlib._types import Floats, Ints, Seed
+from crowdlib.replication import replicate
+from crowdlib.teaching.actions import KINDS, LEAVE, NONE, REJECT, TEACH, TEST, WORK, Action
+from crowdlib.teaching.backup import Lookahead
+from crowdlib.teaching.belief import new_worker, update
+from crowdlib.teaching.controller import Controller
+from crowdlib.teaching.index import Index
+from crowdlib.teaching.learner import Learner
+from crowdlib.teaching.model import Rates, TeachingModel, checked
+from crowdlib.teaching.planner import Plan
+from crowdlib.teaching.tutor import CURSOR, Policy, Program, advance, begin, decide
+from crowdlib.teaching.tutorial import Tutorial
+
+MAX_ROWS = 20_000_000
+MAX_STAY = 1_000_000
+
+# A worker's record. Its first four entries count the actions of each kind.
+_REWARD, _DISCOUNTED, _ACCURACY, _CLASS, _STAY, _WEIGHT, _RECORD = range(4, 11)
+_NEVER = 1e18
+
+
+class _World(NamedTuple):
+    rates: Rates
+    need: Floats
+    gain_lines: Floats
+    cost: float
+    teach_cost: float
+    utility: float
+    discount: float
+    tell: bool
+    max_stay: float
+
+
+def simulate_teaching(
+    model: TeachingModel,
+    policy: Policy,
+    workers: int = 100,
+    runs: int = 1000,
+    rng: Seed = 0,
+    *,
+    max_questions: int | None = None,
+) -> pd.DataFrame:
+    """Return what `policy` earns from simulated workers who follow `model`, hired one by one.
+
+    The policy may have been made for another model. Each run has its own copy of it, so a
+    learner starts every run as it is now, and is itself left unchanged.
+
+    Parameters
+    ----------
+    max_questions
+        Every worker leaves after this many questions. Needed only if `p_leave` is 0.
+
+    Returns
+    -------
+    A row per `run` and `worker`, with the undiscounted `reward` and the `discounted` one; the
+    counts of `work`, `tests` and `lessons`; whether the worker was `rejected`; and what only a
+    simulation knows: the `worker_class`, and the `accuracy` at the end.
+
+    Examples
+    --------
+    >>> model = TeachingModel()
+    >>> table = simulate_teaching(model, Tutorial(model, repeats=2), workers=100, runs=100, rng=0)
+    >>> len(table), int(table.lessons.max())
+    (10000, 4)
+    """
+    workers, runs = _checks.count("workers", workers), _checks.count("runs", runs)
+    _checks.count("workers times runs", workers * runs, high=MAX_ROWS)
+    run = partial(_run, _world(model, policy, max_questions), policy, workers, False)
+    records = np.concatenate([result[0] for result in replicate(run, runs, rng, title="teaching")])
+    columns = {
+        "run": np.repeat(np.arange(runs), workers),
+        "worker": np.tile(np.arange(workers), runs),
+        "reward": records[:, _REWARD],
+        "discounted": records[:, _DISCOUNTED],
+        "work": records[:, WORK].astype(int),
+        "tests": records[:, TEST].astype(int),
+        "lessons": records[:, TEACH].astype(int),
+        "rejected": records[:, REJECT] > 0,
+        "worker_class": pd.Categorical(model.class_names).take(records[:, _CLASS].astype(int)),
+        "accuracy": records[:, _ACCURACY],
+    }
+    return pd.DataFrame(columns)
+
+
+def simulate_trace(
+    model: TeachingModel,
+    policy: Policy,
+    workers: int = 100,
+    rng: Seed = 0,
+    *,
+    max_questions: int | None = None,
+) -> pd.DataFrame:
+    """Return the log of one simulated run, as `fit_teaching` reads it.
+
+    Each row has a `worker`, an `action`, a `rule` and `correct`. A worker's last action is
+    "leave" or "reject".
+
+    Examples
+    --------
+    >>> model = TeachingModel()
+    >>> simulate_trace(model, Tutorial(model, repeats=1), workers=1).action[:5].tolist()
+    ['test', 'teach', 'test', 'teach', 'work']
+    """
+    world, workers = _world(model, policy, max_questions), _checks.count("workers", workers)
+    stay = min(world.max_stay, 1 / max(model.rates.leave.min(), 1 / MAX_STAY))
+    _checks.number("workers times their mean stay", round(workers * stay), high=MAX_ROWS)
+    histories = _run(world, policy, workers, True, _checks.generator(rng))[1]
+    kind, rule, correct = np.concatenate(histories).T
+    columns = {
+        "worker": np.repeat(np.arange(workers), [len(events) for events in histories]),
+        "action": np.array([*KINDS, "leave"], dtype=object)[kind],
+        "rule": pd.arrays.IntegerArray(rule, rule == NONE),
+        "correct": pd.arrays.BooleanArray(correct == 1, correct == NONE),
+    }
+    return pd.DataFrame(columns)
+
+
+def _world(model: TeachingModel, policy: Policy, max_questions: int | None) -> _World:
+    rates = checked(model).rates
+    if not callable(getattr(policy, "start", None)):
+        raise TypeError(f"policy must have a start() method, as a Plan has, unlike {policy!r}")
+    if isinstance(policy, Plan | Tutorial | Learner):
+        if policy.model.rules != model.rules:
+            raise ValueError(
+                f"The policy has {policy.model.rules} rules and the model {model.rules}"
+            )
+        if policy.model.tell and not model.tell and not isinstance(policy, Tutorial):
+            raise ValueError("The policy may teach without a test, so the model needs tell=True")
+    if max_questions is not None:
+        max_stay = float(_checks.count("max_questions", max_questions, high=MAX_STAY))
+    elif rates.leave.min() < 1 / MAX_STAY:
+        raise ValueError(f"With p_leave below {1 / MAX_STAY:g}, give max_questions to end a stay")
+    else:
+        max_stay = _NEVER
+    prices = (model.cost, model.teach_cost, model.utility, model.discount)
+    return _World(rates, model.need, model.gain_lines, *prices, bool(model.tell), max_stay)
+
+
+def _run(
+    world: _World, policy: Policy, workers: int, logged: bool, stream: np.random.Generator
+) -> tuple[Floats, list[Ints]]:
+    """Return each worker's record and, if `logged`, events."""
+    people, chance, own = stream.spawn(3)
+    records, until = np.zeros((workers, _RECORD)), np.empty(len(world.need))
+
+    def employ(program: Program, records: Floats, logged: bool) -> Ints:
+        start = new_worker(program.rates)
+        return _employ(world, *program, start, records, until, logged, people, chance)
+
+    histories = []
+    if isinstance(policy, Learner):
+        policy = policy.copy(own)
+        for record in records[:, None]:
+            histories.append(employ(policy.next_program(), record, True))
+            policy.remember(histories[-1])
+    elif not isinstance(policy, Plan | Tutorial):
+        policy = copy.deepcopy(policy)
+        for record in records:
+            _hire(world, record, until, people)
+            histories.append(_follow(world, policy, record, until, chance))
+    elif logged:
+        histories = [employ(policy.program, record, True) for record in records[:, None]]
+    else:
+        employ(policy.program, records, False)
+    return records, histories if logged else []
+
+
+def _follow(
+    world: _World, policy: Policy, record: Floats, until: Floats, rng: np.random.Generator
+) -> Ints:
+    """Take one worker through a policy that is written in Python, and return the events."""
+    tutor = policy.start()
+    events: list[tuple[int, int, int]] = []
+    while record[TEACH] < MAX_STAY:
+        kind, rule = _codes(tutor.next(), len(until))
+        if kind == TEACH and not world.tell and (not events or events[-1][:2] != (TEST, rule)):
+            raise ValueError(
+                "A lesson must follow a test of its rule, unless the model has tell=True"
+            )
+        done, correct = _act(world, record, until, kind, rule, 1, rng)
+        events.append((kind, rule, correct) if done else (LEAVE, NONE, NONE))
+        if not done:
+            tutor.leave()
+        if kind == REJECT or not done:
+            return np.array(events)
+        tutor.record(bool(correct) if kind == TEST else None)
+    raise ValueError(f"The policy gave one worker {MAX_STAY:,} lessons")
+
+
+def _codes(action: Action, rules: int) -> tuple[int, int]:
+    kind = KINDS.index(_checks.choice("An action's kind", action.kind, KINDS))
+    if kind in (WORK, REJECT):
+        return kind, NONE
+    return kind, _checks.count(f"The rule to {action.kind}", action.rule, 0, rules - 1)
+
+
+@kernel
+def _employ(
+    world: _World,
+    rates: Rates,
+    controller: Controller | None,
+    ahead: Lookahead | None,
+    index: Index | None,
+    explore: float,
+    start: Floats,
+    records: Floats,
+    until: Floats,
+    logged: bool,
+    people: np.random.Generator,
+    rng: np.random.Generator,
+) -> Ints:
+    """Fill a record for each worker under one program. Return the events if they are `logged`."""
+    cursor, events, size = np.empty(CURSOR, np.int64), np.empty((64, 3), np.int64), 0
+    for worker in range(len(records)):
+        record, belief = records[worker], start.copy()
+        _hire(world, record, until, people)
+        begin(controller, cursor)
+        while True:
+            kind, rule, times = decide(
+                rates, controller, ahead, index, explore, cursor, belief, rng
+            )
+            done, correct = _act(world, record, until, kind, rule, times, rng)
+            for step in range(min(done + 1, times) if logged else 0):
+                if size == len(events):
+                    events = _doubled(events)
+                event = (kind, rule, correct) if step < done else (LEAVE, NONE, NONE)
+                events[size, 0], events[size, 1], events[size, 2] = event
+                size += 1
+            if kind == REJECT or done < times:
+                break
+            advance(controller, cursor, kind, rule, correct, times)
+            if controller is None:
+                update(belief, rates, kind, rule, correct)
+    return events[:size]
+
+
+@kernel
+def _doubled(events: Ints) -> Ints:
+    larger = np.empty((2 * len(events), 3), np.int64)
+    for row in range(len(events)):
+        for column in range(3):
+            larger[row, column] = events[row, column]
+    return larger
+
+
+@light_kernel
+def _trials(chance: float, uniform: float) -> float:
+    """Return the number of failures before the first success."""
+    return np.floor(math.log1p(-uniform) / math.log1p(-chance)) if chance > 1e-16 else _NEVER
+
+
+@light_kernel
+def _hire(world: _World, record: Floats, until: Floats, rng: np.random.Generator) -> None:
+    """Draw a worker, who knows rule r while they have answered fewer than `until[r]` questions."""
+    know, _, lose, _, _, leave, share = world.rates
+    group, draw = 0, rng.random()
+    while group < len(share) - 1 and draw >= share[group]:
+        draw -= share[group]
+        group += 1
+    record[_CLASS], record[_WEIGHT] = group, 1.0
+    record[_STAY] = min(_trials(leave[group], rng.random()), world.max_stay)
+    for rule in range(len(until)):
+        known = rng.random() < know[group, rule]
+        until[rule] = known * (1 + _trials(lose[group, rule], rng.random()))
+
+
+@light_kernel
+def _act(
+    world: _World,
+    record: Floats,
+    until: Floats,
+    kind: int,
+    rule: int,
+    times: int,
+    rng: np.random.Generator,
+) -> tuple[int, int]:
+    """Offer an action `times` times. Return how often it was done, and a test's result."""
+    _, learn, lose, slip, guess, _, _ = world.rates
+    group, now = int(record[_CLASS]), record[WORK] + record[TEST]
+    asks = kind in (WORK, TEST)
+    done = int(min(times, record[_STAY] - now)) if asks else 1
+    correct, paid = NONE, 0.0
+    if kind == TEST and done:
+        correct = int(rng.random() < (1 - slip[group] if now < until[rule] else guess[group]))
+        paid = world.cost
+    elif kind == TEACH:
+        if now >= until[rule] and rng.random() < learn[group, rule]:
+            until[rule] = now + 1 + _trials(lose[group, rule], rng.random())
+        paid = world.teach_cost
+    record[kind] += done
+    if kind != WORK and kind != REJECT and done:
+        record[_REWARD] -= paid
+        record[_DISCOUNTED] -= record[_WEIGHT] * paid
+        record[_WEIGHT] *= world.discount
+        return done, correct
+    # Work goes in stretches over which no rule is forgotten. The last, empty, sets the accuracy.
+    end = now + (done if kind == WORK else 0)
+    while True:
+        covered, change = 1.0, end
+        for other in range(len(until)):
+            if now < until[other]:
+                change = min(change, until[other])
+            else:
+                covered *= 1 - world.need[other]
+        accuracy = guess[group] + (1 - slip[group] - guess[group]) * covered
+        if now == end:
+            record[_ACCURACY] = accuracy
+            return done, correct
+        gain = 0.0
+        for line in range(len(world.gain_lines)):
+            gain = max(gain, world.gain_lines[line, 0] + world.gain_lines[line, 1] * accuracy)
+        reward, length = world.utility * gain - world.cost, change - now
+        fade = world.discount ** int(length)
+        steps = (1 - fade) / (1 - world.discount) if world.discount < 1 else length
+        record[_REWARD] += reward * length
+        record[_DISCOUNTED] += record[_WEIGHT] * reward * steps
+        record[_WEIGHT] *= fade
+        now = change
