@@ -11,8 +11,11 @@ Kernels see the parameters as one `table[class, column]`: p_know, p_learn and p_
 then the four columns named below.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from itertools import repeat
 from math import exp, inf, log, log1p, sqrt
+from os import cpu_count
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +42,7 @@ PAPER_PRIORS = (LOW, WEAK, LOW, LOW, WEAK, WEAK, (2.0, 1.0))
 
 _EDGE = 1e-12  # Rates stay this far from 0 and 1, where EM could never move them again.
 _TINY = 1e-60  # Forward variables are rescaled when their sum falls below this.
+_PART, _MAX_PARTS = 200_000, 16  # The fewest steps that are worth a thread, and the most parts.
 _ONE, _TWO = np.uint64(1), np.uint64(2)  # Unsigned indices spare the test for negative ones.
 
 
@@ -133,7 +137,20 @@ def climb(
 
 
 def expect(chains: Chains, table: Floats) -> tuple[float, Floats]:
-    """Return the log-likelihood and the expected `counts[class, column, no or yes]`."""
+    """Return the log-likelihood and the expected `counts[class, column, no or yes]`.
+
+    A long history is shared among threads, in parts that depend on the history alone.
+    """
+    n_parts = min(len(chains.steps) // max(_PART, 20 * len(chains.moves)), _MAX_PARTS)
+    if n_parts < 2:
+        return _expect_part(chains, table)
+    parts = [chains._replace(workers=rows) for rows in np.array_split(chains.workers, n_parts)]
+    with ThreadPoolExecutor(min(cpu_count() or 1, n_parts)) as pool:
+        likelihoods, counts = zip(*pool.map(_expect_part, parts, repeat(table)), strict=True)
+    return sum(likelihoods), np.sum(counts, axis=0)
+
+
+def _expect_part(chains: Chains, table: Floats) -> tuple[float, Floats]:
     work = _workspace(chains, table)
     return _expect(chains, np.ascontiguousarray(table), work), work.counts
 

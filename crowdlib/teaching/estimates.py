@@ -8,14 +8,13 @@ import pandas as pd
 
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching import family
-from crowdlib.teaching.baum_welch import to_rates
+from crowdlib.teaching.baum_welch import to_rates, to_table
 from crowdlib.teaching.family import GUESS, HEAD, LEAVE, SHARE, SLIP, expit
-from crowdlib.teaching.model import TeachingModel, WorkerClass
+from crowdlib.teaching.model import Rates, TeachingModel, WorkerClass
 from crowdlib.teaching.posterior import Point
 
 _NAMES = ("p_know", "p_learn", "p_lose", "p_guess", "p_slip", "p_leave", "share")
 _Z = 1.6448536269514722  # 90% of a normal distribution lies within this many deviations.
-_INFORMED = 0.5  # An informed parameter's interval is at most this share of the prior's.
 
 
 def to_model(point: Point, settings: TeachingModel) -> TeachingModel:
@@ -24,6 +23,7 @@ def to_model(point: Point, settings: TeachingModel) -> TeachingModel:
 
     def fields(k: int) -> dict[str, Any]:
         values = {f"p_{name}": getattr(rates, name)[k] for name in rates._fields[:6]}
+        values["p_guess"] = min(values["p_guess"], 1 - values["p_slip"])  # Despite rounding.
         if not shape.leaving:
             del values["p_leave"]
         if k == shape.kinds * shape.levels:
@@ -37,34 +37,47 @@ def to_model(point: Point, settings: TeachingModel) -> TeachingModel:
 
 def to_frame(point: Point, model: TeachingModel, rules: tuple[str, ...]) -> pd.DataFrame:
     """Return a row for each parameter, with a 90% interval that is normal in log-odds."""
-    shape, posterior = point.shape, point.posterior
+    shape, posterior, root, rows = point.shape, point.posterior, point.root(), []
     odds, slopes = _odds_and_slopes(point)
-    n, root, rows = posterior.n_head, point.root, []
-    classes = _classes(point)
     for column, name in enumerate(_NAMES):
-        own_rules = np.flatnonzero((posterior.free - HEAD) // shape.rules == column)
-        for k, group in _rows_of(column, point, classes):
-            slope = slopes[:, k, column]
-            if len(own_rules):
-                names, centre = list(rules), odds[k, column] + point.place[own_rules]
-                spread = np.linalg.norm(slope @ root[:n] + root[own_rules], axis=1)
-            else:
-                names, centre = ["all"], odds[k, [column]]
-                spread = np.linalg.norm([slope @ root[:n]], axis=1)
-            before = np.hypot(
-                np.linalg.norm(slope * posterior.sd[:n]), posterior.sd[own_rules][:1].sum()
-            )
-            if before == 0:  # The shape leaves it out, so the prior is all that is known.
-                spread = family.prior(0)[1][[column]]
+        own = np.flatnonzero((posterior.free - HEAD) // shape.rules == column)
+        for k, group in _classes_with_own(column, point):
+            # A row per value: how it moves along each of the posterior's axes.
+            loading = slopes[None, :, k, column] @ root[: posterior.n_head]
+            centre = odds[k, [column]]
+            if len(own):
+                loading, centre = loading + root[own], centre + point.place[own]
+            variance = (loading**2).sum(axis=1)
+            informed = loading**2 @ (1 / point.curvature[0]) < variance / 2
+            if not variance.any():  # The shape leaves it out, so the prior is all that is known.
+                variance += family.prior(shape)[1][column] ** 2
+            values = expit(centre[:, None] + np.outer(np.sqrt(variance), [0, -_Z, _Z]))
             if column == LEAVE and not shape.leaving:
-                centre = np.log(np.divide([model.p_leave + 1e-300], 1 - model.p_leave + 1e-300))
-            ends = expit(centre[:, None] + _Z * spread[:, None] * [0, -1, 1])
-            for rule, values, informed in zip(
-                names, ends, spread < _INFORMED * before, strict=True
-            ):
-                rows.append((name, group, rule, *values, informed))
+                values[:] = _scale_odds(model.p_leave, np.exp(np.sqrt(variance) * [0, -_Z, _Z]))
+            labels = rules if len(own) else ["all"]
+            rows += [(name, group, r, *values[i], informed[i]) for i, r in enumerate(labels)]
     columns = ["parameter", "class", "rule", "estimate", "low", "high", "informed"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def lesson_gain(point: Point) -> tuple[float, float, float]:
+    """Return how much one lesson raises a new worker's accuracy on its rule, and a 90% interval."""
+    if point.shape.static:
+        return 0.0, 0.0, np.nan
+    know, learn, _, slip, guess, _, share = to_rates(point.table)
+    taught = share[:, None] * (1 - know) * learn / point.shape.rules
+    gain = taught * (1 - slip - guess)[:, None]
+    by_slip, by_guess = (-p * (1 - p) * taught.sum(axis=1) for p in (slip, guess))
+    slopes = Rates(
+        -know * gain, (1 - learn) * gain, 0 * gain, by_slip, by_guess, 0 * slip, gain.sum(axis=1)
+    )
+    gradient = point.posterior.gather(to_table(slopes), point.slopes) / gain.sum()
+    factor = np.exp(_Z * np.linalg.norm(gradient @ point.root()))
+    return float(gain.sum()), float(gain.sum() / factor), float(min(gain.sum() * factor, 1))
+
+
+def _scale_odds(p: float, factor: Floats) -> Floats:
+    return p * factor / (1 + p * (factor - 1))
 
 
 def _odds_and_slopes(point: Point) -> tuple[Floats, Floats]:
@@ -88,9 +101,9 @@ def _classes(point: Point) -> list[tuple[int, str]]:
     return [(int(order[0]), "ordinary"), *others] + [(len(order), "spammers")] * shape.spammers
 
 
-def _rows_of(column: int, point: Point, classes: list[tuple[int, str]]) -> list[tuple[int, str]]:
+def _classes_with_own(column: int, point: Point) -> list[tuple[int, str]]:
     """Return the classes that have a value of their own in this column."""
-    shape = point.shape
+    shape, classes = point.shape, _classes(point)
     if column == SHARE and len(classes) == 1:
         return []
     shared = shape.levels > 1 and column not in (GUESS, SLIP, SHARE)

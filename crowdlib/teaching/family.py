@@ -27,12 +27,21 @@ SPREAD = SPAM + 3
 HEAD = SPREAD + 1  # The entries before those of single rules.
 NEVER = -40.0  # Log-odds of something that does not happen.
 
-# (mean, standard deviation). The middle's p_leave is the paper's 0.01.
-_MIDDLE = [(-0.5, 1.5), (-0.5, 1.5), (-3.5, 1.5), (0, 1.2), (1.5, 1.5), (-np.log(99), 2), (0, 1)]
-_KIND = [(0, 1.0)] * 7
-_SPAMMERS = [(0, 1.0), (-np.log(99), 2), (-1.5, 1.2)]
-_PRIOR = np.array([*_MIDDLE, *_KIND * (MAX_KINDS - 1), *_SPAMMERS, (-2, 1.5)])
-_RULE_SD = 0.7
+# Priors, as (mean, standard deviation).
+_STAY = (-np.log(99), 2.0)  # The paper's p_leave of 0.01.
+_MIDDLE = {
+    KNOW: (-0.5, 1.5),
+    LEARN: (-0.5, 1.5),
+    LOSE: (-3.5, 1.5),
+    GUESS: (0.0, 1.2),
+    GAP: (1.5, 1.5),
+    LEAVE: _STAY,
+    SHARE: (0.0, 1.0),
+}
+# Where levels explain why workers differ, knowing a rule is expected to add only a little.
+_SLIGHT_LEARNING = {KNOW: (-1.5, 1.5), LEARN: (-1.0, 1.5), LOSE: (-4.5, 1.5), GAP: (-0.5, 1.2)}
+_SPAMMERS = [(0.0, 1.0), _STAY, (-1.5, 1.2)]
+_KIND, _SPREAD, _RULE = (0.0, 1.0), (-2.0, 1.5), (0.0, 0.7)
 
 # Helmert's contrasts: row k is kind k, and column j sets kind j against those before it.
 _CONTRASTS = np.array(
@@ -78,10 +87,12 @@ class Shape(NamedTuple):
         return self.kinds * self.levels + self.spammers
 
 
-def prior(rules: int) -> tuple[Floats, Floats]:
+def prior(shape: Shape) -> tuple[Floats, Floats]:
     """Return the mean and standard deviation of each entry of the vector."""
-    mean, sd = _PRIOR.T
-    return np.append(mean, np.zeros(3 * rules)), np.append(sd, np.full(3 * rules, _RULE_SD))
+    middle = _MIDDLE | _SLIGHT_LEARNING if shape.levels > 1 else _MIDDLE
+    kinds, rules = [_KIND] * 7 * (MAX_KINDS - 1), [_RULE] * 3 * shape.rules
+    mean, sd = np.array([*middle.values(), *kinds, *_SPAMMERS, _SPREAD, *rules]).T
+    return mean, sd
 
 
 def free(shape: Shape) -> Bools:

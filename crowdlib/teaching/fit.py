@@ -9,15 +9,15 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
 from crowdlib.tables import Source, source_name
-from crowdlib.teaching import estimates, selection
+from crowdlib.teaching import estimates
 from crowdlib.teaching.family import Shape
 from crowdlib.teaching.log import Log, read_log
 from crowdlib.teaching.model import TeachingModel
-from crowdlib.teaching.selection import Search
+from crowdlib.teaching.selection import Effort, choose
 from crowdlib.teaching.tracing import WorkerBeliefs, predictions, worker_beliefs
 
 _SETTINGS = ("p_need", "p_leave", "cost", "teach_cost", "utility", "discount", "prior", "tell")
-_SEARCH = Search()
+_EFFORT = Effort()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +32,10 @@ class TeachingFit:
         The name of each rule, in index order.
     parameters
         A row for each parameter, class and rule: estimate, the low and high ends of a 90%
-        interval, and whether the log informed it by at least halving the prior's interval.
+        interval, and whether the log informed it more than the prior did.
+    lesson_gain
+        How much one lesson raises a new worker's accuracy on its rule, then the ends of a 90%
+        interval. It is (0, 0, nan) if the log is best explained by lessons that do nothing.
     log_likelihood
         Of the test results, and of leaving if that was fitted.
     converged
@@ -42,6 +45,7 @@ class TeachingFit:
     model: TeachingModel
     rules: tuple[str, ...]
     parameters: pd.DataFrame
+    lesson_gain: tuple[float, float, float]
     log_likelihood: float
     converged: bool
 
@@ -66,8 +70,8 @@ def fit_teaching(
     rules: int | Sequence[str | int] | None = None,
     classes: bool = True,
     per_rule: bool = True,
-    restarts: int = _SEARCH.restarts,
-    iterations: int = _SEARCH.iterations,
+    restarts: int = _EFFORT.restarts,
+    iterations: int = _EFFORT.iterations,
     rng: Seed = 0,
     **settings: Any,
 ) -> TeachingFit:
@@ -107,20 +111,19 @@ def fit_teaching(
     read = read_log(log, rules)
     if not read.workers:
         raise ValueError(f"{source_name(log)} has no events")
-    return fit_log(read, classes, per_rule, Search(restarts, iterations, generator), **settings)
+    return fit_log(read, classes, per_rule, Effort(restarts, iterations, generator), **settings)
 
 
 def fit_log(
-    log: Log, classes: bool = True, per_rule: bool = True, search: Search = _SEARCH, **settings: Any
+    log: Log, classes: bool = True, per_rule: bool = True, effort: Effort = _EFFORT, **settings: Any
 ) -> TeachingFit:
     """Return what `fit_teaching` does, for a log that has been read."""
     rules = len(log.rules)
     settings.setdefault("p_need", 1 / rules)
     given = TeachingModel(rules, **settings)
     leaving = log.records_leaving and "p_leave" not in settings
-    changes = selection.by_rule() if per_rule and rules > 1 else []
-    changes += selection.by_class(log) if classes else []
-    point, converged, _ = selection.choose(log, Shape(rules, leaving), changes, *search)
+    point, converged = choose(log, Shape(rules, leaving), classes, per_rule, effort)
     model = estimates.to_model(point, given)
     parameters = estimates.to_frame(point, model, log.rules)
-    return TeachingFit(model, log.rules, parameters, point.log_likelihood, converged)
+    gain = estimates.lesson_gain(point)
+    return TeachingFit(model, log.rules, parameters, gain, point.log_likelihood, converged)

@@ -13,7 +13,7 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Bools, Ints
 from crowdlib.tables import Source, cell_text, name_key, read_table, source_name
-from crowdlib.teaching.actions import KINDS, LEAVE, NONE, TEACH, TEST
+from crowdlib.teaching.actions import KINDS, LEAVE, NONE, TEACH, TEST, WORK
 from crowdlib.teaching.chains import ALSO, Links, linked
 from crowdlib.teaching.model import MAX_RULES
 
@@ -136,7 +136,7 @@ def read_log(source: Source, rules: int | Sequence[str | int] | None = None) -> 
 def _column(frame: pd.DataFrame, name: str, source: str) -> _Column:
     titles = [str(title) for title in (*frame.columns, *frame.index.names)]
     keys = [name_key(title.removesuffix(" (2)")) for title in titles]
-    if name == "rule" and name not in keys and not any("rule" in key for key in keys):
+    if name == "rule" and name not in keys and frame.shape[1] < len(COLUMNS):
         return _Column(np.zeros(len(frame), np.int32), [""])
     if keys[: frame.shape[1]].count(name) > 1:
         raise ValueError(f"{source} has more than one column called {name}")
@@ -172,16 +172,16 @@ def _kinds_and_results(rows: _Rows) -> tuple[Ints, Ints]:
     results = [_RESULTS.get(_whole(text).casefold(), _UNREADABLE) for text in rows.correct.texts]
     correct = rows.correct.spread(results)
     columns = (rows.worker, rows.action, rows.rule, rows.correct)
-    filled = [column.spread(column.texts, bool) for column in columns]
+    filled = [column.spread(list(map(bool, column.texts)), bool) for column in columns]
     used = np.any(filled, axis=0)
     rows.refuse(used & (kind == NONE), f"action must be one of {', '.join(ACTIONS)}", rows.action)
     rows.refuse(used & ~filled[0], "the worker is missing")
     rows.refuse(
         (kind == TEST) & (correct < 0), "a test's result must be true or false", rows.correct
     )
-    rows.refuse(
-        (kind != TEST) & (correct != NONE), "correct must be empty except on a test", rows.correct
-    )
+    stray = (correct == _UNREADABLE) | ((kind == WORK) & (correct != NONE))
+    rows.refuse(stray, "correct must be empty except on a test", rows.correct)
+    correct[kind != TEST] = NONE  # A lesson or a removal may repeat the result that led to it.
     return kind, correct
 
 

@@ -7,6 +7,7 @@ where classes overlap.
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from crowdlib.teaching.family import GUESS, HEAD, LEAVE, SHARE, SLIP, Shape
 
 _STEP = 1e-6
 _STRIDE = 2.0  # The most that any log-odds moves at once.
+_TOLERANCE, _CALM = 5e-3, 3  # The peak is where this many steps in a row promise less than this.
+_WINDOW, _PATIENCE = 4, 5  # A climb is given the gain of its last 4 steps, 5 times over.
 _BLOCK = 8  # Rules whose curvature is measured against one another.
 
 
@@ -26,7 +29,7 @@ class Posterior:
 
     def __init__(self, chains: Chains, shape: Shape) -> None:
         self.chains, self.shape, self.free = chains, shape, np.flatnonzero(family.free(shape))
-        self.centre, sd = family.prior(shape.rules)
+        self.centre, sd = family.prior(shape)
         self.mean, self.sd = self.centre[self.free], sd[self.free]
         self.n_head = int((self.free < HEAD).sum())
         nudges = _STEP * np.eye(HEAD)[self.free[: self.n_head]]
@@ -120,25 +123,34 @@ class Point:
         """The log of the likelihood averaged over the prior, by Laplace's method."""
         return float(self.height - np.log(self.curvature[0]).sum() / 2)
 
-    @property
-    def root(self) -> Floats:
-        """A matrix that, times its transpose, is the posterior covariance of the free entries."""
+    def root(self, copies: float = 1.0) -> Floats:
+        """Return a matrix that, times its transpose, is `covariance(copies)`."""
         values, vectors = self.curvature
-        return np.asarray(self.posterior.sd[:, None] * vectors / np.sqrt(values))
+        return np.asarray(self.posterior.sd[:, None] * vectors / np.sqrt(1 + (values - 1) * copies))
+
+    def covariance(self, copies: float = 1.0) -> Floats:
+        """Return the posterior covariance of the free entries, given this many such logs."""
+        root = self.root(copies)
+        return root @ root.T
 
 
-def ascend(point: Point, iterations: int, tolerance: float) -> tuple[Point, bool]:
+def ascend(
+    point: Point, iterations: int, covariance: Floats | None = None, goal: float = -inf
+) -> tuple[Point, bool]:
     """Return the peak above `point`, and whether it was reached within `iterations` passes.
 
-    The peak is reached when three steps in a row each gain less than `tolerance`.
+    A `covariance` near the peak's saves steps. A climb too slow to reach the height `goal` is
+    given up.
     """
-    inverse = np.diag(1 / point.full_information())
-    length, calm = 1.0, 0
+    inverse = np.diag(1 / point.full_information()) if covariance is None else covariance.copy()
+    length, heights = 1.0, [point.height]
+    calm = 0 if covariance is None else _CALM - 1  # EM's first steps promise too little.
     for _ in range(iterations):
         step = inverse @ point.gradient
         step *= length * _STRIDE / max(np.abs(step).max(), _STRIDE)
         promised = step @ point.gradient
-        if promised < tolerance * 1e-4:
+        calm = calm + 1 if promised < _TOLERANCE else 0
+        if calm == _CALM:
             return point, True
         trial = point.posterior.at(point.place + step)
         if not trial.height > point.height:
@@ -149,8 +161,10 @@ def ascend(point: Point, iterations: int, tolerance: float) -> tuple[Point, bool
             pulled = inverse @ change
             cross = np.outer(step, (1 + change @ pulled / bend) / 2 * step - pulled) / bend
             inverse += cross + cross.T
-        calm = calm + 1 if trial.height - point.height < tolerance else 0
         point, length = trial, 1.0 if bend > 0 else 2 * length
-        if calm == 3:
-            return point, True
+        heights.append(point.height)
+        if len(heights) > _WINDOW:
+            pace = point.height - heights[-1 - _WINDOW]
+            if point.height + _PATIENCE * pace < goal:
+                break
     return point, False

@@ -44,6 +44,20 @@ def test_counts_give_the_gradient_of_the_likelihood(linked, length):
         assert gradient[index] == pytest.approx(rise / 2e-6, rel=1e-5, abs=1e-4)
 
 
+def test_threads_share_a_long_history_without_changing_the_sums(monkeypatch):
+    rng = np.random.default_rng(0)
+    chains = arrange(*plain.random_history(rng, 200, 60, 1), unlinked(1))
+    table = bw.to_table(plain.random_rates(rng, 2, 1))
+    whole, shared = bw.expect(chains, table), []
+    monkeypatch.setattr(bw, "_PART", 1)
+    assert len(chains.steps) > 40 * len(chains.moves)
+    for cores in (1, 3):
+        monkeypatch.setattr(bw, "cpu_count", lambda cores=cores: cores)
+        shared.append(np.append(*bw.expect(chains, table)))
+    np.testing.assert_array_equal(*shared)
+    np.testing.assert_allclose(shared[0], np.append(*whole), rtol=1e-12)
+
+
 def hmm_for(rates, lessons):
     (know,), (learn,), (lose,), slip, guess = (field[0] for field in rates[:5])
     hmm = CategoricalHMM(2, n_features=2, init_params="", n_iter=1, implementation="scaling")
