@@ -1,6 +1,7 @@
 """What accuracy does a budget buy?
 
 The paper's own formulas, and the bounds, are in `steps`, `homogeneous` and `bounds`.
+`evolution` follows inference sweep by sweep when skills are unknown.
 """
 
 from crowdlib.theory.adaptive import Walk, adaptive_accuracy, adaptive_threshold, adaptive_walk

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdlib._types import Floats
+from crowdlib.theory._sums import spread
 from crowdlib.theory.crowd import Crowd
 from crowdlib.theory.steps import TIE, step_below, step_distribution, weight_spread
 
@@ -25,7 +26,8 @@ _MAX_EXACT_WORK = 6_000_000
 def smooth_walk(crowd: Crowd, threshold: float) -> Floats:
     """Solve a Beta crowd on two lattices, and extrapolate away the error of order width^2."""
     assert crowd.shape is not None
-    cells = int(np.clip(12 * threshold / weight_spread(crowd.shape), 40, 2**15))
+    spreads = threshold / weight_spread(crowd.shape)
+    cells = int(np.clip(max(min(12 * spreads, 190), 4 * spreads), 40, 2**15))
     coarse, fine = lattice_walk(crowd, threshold, cells), lattice_walk(crowd, threshold, 2 * cells)
     return fine + (fine - coarse) / (((2 * cells + 0.5) / (cells + 0.5)) ** 2 - 1)
 
@@ -56,9 +58,7 @@ def atomic_walk(crowd: Crowd, threshold: float) -> Floats:
         light_places.append(places[~heavy])
         light_chances.append(chances[~heavy])
         places, chances = places[heavy], chances[heavy]
-    start = _spread(
-        np.concatenate(light_places) / width, np.concatenate(light_chances), _ATOM_CELLS
-    )
+    start = spread(np.concatenate(light_places) / width, np.concatenate(light_chances), _ATOM_CELLS)
     rest = lattice_walk(crowd, threshold, _ATOM_CELLS, start)
     return np.array([labels + rest[0], rest[1] - error])
 
@@ -71,7 +71,7 @@ def lattice_walk(crowd: Crowd, threshold: float, cells: int, start: Floats | Non
     # moves[size + j] is the chance of moving j cells. The two ends hold every longer step.
     if crowd.shape is None:
         steps, masses = step_distribution(crowd)
-        moves = _spread(steps / width, masses, size)
+        moves = spread(steps / width, masses, size)
     else:
         below = step_below(crowd, width * (np.arange(-size, size) + 0.5))
         moves = np.diff(below, prepend=0, append=1)
@@ -113,18 +113,6 @@ def _visits(moves: Floats, start: Floats) -> Floats:
     if failed:
         raise ValueError("This walk is too long to solve: lower the threshold or the budget")
     return np.asarray(visits)
-
-
-def _spread(places: Floats, masses: Floats, reach: int) -> Floats:
-    """Share each mass between its two neighbours in -reach..reach, which keeps the mean."""
-    places = np.clip(places, -reach, reach) + reach
-    left = np.minimum(places.astype(int), 2 * reach - 1)
-    right_share = masses * (places - left)
-    size = 2 * reach + 1
-    shared = np.bincount(left, masses - right_share, size) + np.bincount(
-        left + 1, right_share, size
-    )
-    return shared.astype(float)
 
 
 def _merge(places: Floats, chances: Floats, tolerance: float) -> tuple[Floats, Floats]:

@@ -15,10 +15,12 @@ import numpy as np
 from crowdlib import _checks
 from crowdlib._types import Floats
 from crowdlib.theory._bounded import atomic_walk, lattice_walk, smooth_walk
+from crowdlib.theory._collapsing import uncertainty_accuracy
+from crowdlib.theory._workers import checked_sizes
 from crowdlib.theory.bounds import MAX_THRESHOLD, label_bound
 from crowdlib.theory.crowd import Crowd
 from crowdlib.theory.homogeneous import equal_steps
-from crowdlib.theory.steps import evidence, logistic, weights
+from crowdlib.theory.steps import TIE, checked, evidence, logistic, weights
 from crowdlib.theory.uniform import budget
 
 _CERTAIN = 25.0  # Beyond this threshold fewer than 1e-10 of the answers are wrong.
@@ -72,17 +74,30 @@ def adaptive_walk(crowd: Crowd, threshold: float) -> Walk:
     return Walk(threshold, labels, min(accuracy, 1.0), label_bound(crowd, threshold))
 
 
-def adaptive_accuracy(crowd: Crowd, labels_per_task: float) -> float:
+def adaptive_accuracy(
+    crowd: Crowd, labels_per_task: float, labels_per_worker: int | None = None
+) -> float:
     """Return the accuracy at the threshold that spends `labels_per_task` on average.
 
-    Workers' accuracies are known. Where no threshold spends exactly this much, tasks are shared
-    between the two nearest. The result is right to 1e-5.
+    Where no threshold spends exactly this much, tasks are shared between the two nearest.
+
+    By default workers' accuracies are known, and the result is right to 1e-5. Given
+    `labels_per_worker` they are unknown, and the result is an estimate of what the paper's
+    uncertainty sampling reaches in a large project. It is rougher than `uniform_accuracy`, and too
+    high if many workers are worse than chance: mean field can then lock on to early mistakes.
 
     Examples
     --------
     >>> round(adaptive_accuracy(Crowd.beta(4, 2), labels_per_task=5), 5)
     0.95821
+    >>> round(adaptive_accuracy(Crowd.beta(4, 2), labels_per_task=10, labels_per_worker=10), 2)
+    0.98
     """
+    if labels_per_worker is not None:
+        per_task, per_worker = checked_sizes(labels_per_task, labels_per_worker)
+        if checked(crowd).prior is not None and per_task > 1 and abs(crowd.mean - 0.5) > TIE:
+            return uncertainty_accuracy(crowd, per_task, per_worker)
+        crowd = Crowd.homogeneous(crowd.mean)  # Nothing is learnt, so all weigh the same.
     return _spend(crowd, budget(labels_per_task), _CERTAIN)[1]
 
 
@@ -90,14 +105,19 @@ def adaptive_threshold(crowd: Crowd, labels_per_task: float) -> float:
     """Return the highest threshold that spends at most `labels_per_task` on average.
 
     It is infinite if the budget would pay for one above 100. For an empirical crowd, whose cost
-    rises in jumps, it is within about 0.1% of the jump, on either side.
+    rises in jumps, it is up to about 0.3% below the jump.
 
     Examples
     --------
     >>> round(adaptive_threshold(Crowd.beta(4, 2), labels_per_task=5), 4)
     2.4858
     """
-    return _spend(crowd, budget(labels_per_task), MAX_THRESHOLD)[0]
+    labels = budget(labels_per_task)
+    threshold, factor = _spend(crowd, labels, MAX_THRESHOLD)[0], 0.9995
+    if crowd.shape is None and 0 < threshold < math.inf:  # The search blurs the jumps.
+        while atomic_walk(crowd, threshold)[0] > labels + 1e-5:
+            threshold, factor = threshold * factor, factor**2
+    return threshold
 
 
 def _spend(crowd: Crowd, labels: float, ceiling: float) -> tuple[float, float]:
@@ -108,6 +128,7 @@ def _spend(crowd: Crowd, labels: float, ceiling: float) -> tuple[float, float]:
     if len(sizes) == 1:
         return _spend_equal_steps(float(sizes[0]), labels)
 
+    labels *= 1 + 1e-7  # Thresholds that cost exactly the budget must not fail by rounding.
     # Wald's identity without the overshoot puts the threshold below this, for finite steps.
     gain = labels * float(shares @ evidence(sizes))
     high = float(np.clip(gain + math.sqrt(2 * gain), 2 * _LOWEST, ceiling))
@@ -119,7 +140,7 @@ def _spend(crowd: Crowd, labels: float, ceiling: float) -> tuple[float, float]:
         if crowd.shape is None
         else partial(smooth_walk, crowd)
     )
-    if rough(_LOWEST)[0] >= labels:
+    if rough(_LOWEST)[0] > labels:
         return 0.0, _chord(np.array([0, 0.5]), rough(_LOWEST), labels)
     if rough(high)[0] > labels:
         from scipy.optimize import brentq

@@ -62,6 +62,9 @@ def label_bound(crowd: Crowd, threshold: float) -> float:
     that walk only when the true one, which is at most n h above it, must have stopped. Steps of
     one size need no bound, and get the closed form.
 
+    The result is usually within a tenth of the truth. It can exceed 1.5 times the truth only
+    when n reaches its limit of 400, as it does for a crowd of guessers with a rare expert.
+
     Examples
     --------
     >>> 2 < label_bound(Crowd.beta(4, 2), threshold=0.90835) < 2.3  # the truth is 2

@@ -5,23 +5,25 @@ import math
 from crowdlib import _checks
 from crowdlib.theory.crowd import Crowd
 from crowdlib.theory.steps import TIE, evidence, logistic, weights
-from crowdlib.theory.uniform import MAX_LABELS
+from crowdlib.theory.uniform import MAX_LABELS, budget
 
 
-def majority_accuracy(p: float, labels: int) -> float:
+def majority_accuracy(p: float, labels: int, *, as_printed: bool = False) -> float:
     """Return the chance that most of `labels` votes are right, ties counting half.
 
-    This is Eq. 14 with its binomial coefficient. Below p = 1/2, weighted voting does better, by
-    following the minority.
+    This is Eq. 14 with its binomial coefficient, which `as_printed` leaves out. Below p = 1/2,
+    weighted voting does better, by following the minority.
 
     Examples
     --------
     >>> round(majority_accuracy(0.8, 3), 3)
     0.896
+    >>> round(majority_accuracy(0.8, 3, as_printed=True), 3)
+    0.64
     """
     p, labels = _checks.probability("p", p), _checks.count("labels", labels, 0, MAX_LABELS)
     return sum(
-        math.comb(labels, right)
+        (1 if as_printed else math.comb(labels, right))
         * p**right
         * (1 - p) ** (labels - right)
         / (1 + (2 * right == labels))
@@ -47,6 +49,27 @@ def homogeneous_labels(p: float, threshold: float, *, as_printed: bool = False) 
     if as_printed and 0 < size < math.inf:
         return float(evidence(threshold) / evidence(size))
     return equal_steps(size, threshold)[0]
+
+
+def printed_adaptive_accuracy(p: float, labels_per_task: float) -> float:
+    """Return the logistic of the threshold at which Eq. 13, as printed, spends this budget.
+
+    No walk stops between two whole steps, so there this is above `adaptive_accuracy`.
+
+    Examples
+    --------
+    >>> round(printed_adaptive_accuracy(0.8, 2), 3)  # the truth is 0.873
+    0.893
+    """
+    from scipy.optimize import brentq
+
+    size, labels = float(weights(Crowd.homogeneous(p))[0][0]), budget(labels_per_task)
+    if size == 0 or labels == 0:
+        return 0.5
+    if math.isinf(size):
+        return 1.0
+    gain = labels * float(evidence(size))
+    return float(logistic(brentq(lambda z: float(evidence(z)) - gain, 0, gain + 2)))
 
 
 def equal_steps(size: float, threshold: float) -> tuple[float, float]:

@@ -21,6 +21,7 @@ import numpy as np
 from crowdlib import _checks
 from crowdlib._types import Floats
 from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.evolution import accuracy_by_sweep
 from crowdlib.theory.steps import checked, weight_spread, weights
 
 MAX_LABELS = 1000
@@ -29,17 +30,26 @@ _SPACING = 2 * math.pi / 50  # The trapezoid rule then errs by about exp(-50 / 2
 _SIDE = 400  # The rule has _SIDE**2 nodes, and so reaches t = 20,000.
 
 
-def uniform_accuracy(crowd: Crowd, labels_per_task: float) -> float:
+def uniform_accuracy(
+    crowd: Crowd, labels_per_task: float, labels_per_worker: int | None = None
+) -> float:
     """Return the accuracy of weighted voting when every task gets the same number of labels.
 
-    Workers' accuracies are known, and ties count half. A fractional budget gives some tasks one
-    label more than the others. The result is right to 1e-5.
+    Ties count half. A fractional budget gives some tasks one label more than the others.
+
+    By default workers' accuracies are known, and the result is right to 1e-5. Given
+    `labels_per_worker` they are unknown, and the result is an estimate, by density evolution, of
+    what mean-field inference (Eq. 2 and 3) reaches in a large project with the crowd's `prior`.
 
     Examples
     --------
     >>> round(uniform_accuracy(Crowd.beta(4, 2), labels_per_task=5), 5)
     0.89079
+    >>> round(uniform_accuracy(Crowd.beta(4, 2), labels_per_task=5, labels_per_worker=10), 2)
+    0.83
     """
+    if labels_per_worker is not None:
+        return float(accuracy_by_sweep(crowd, labels_per_task, labels_per_worker)[-1])
     whole, extra = divmod(budget(labels_per_task), 1)
     error = _error(checked(crowd), int(whole))
     if extra:

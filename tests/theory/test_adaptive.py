@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, roots_legendre
 
 from crowdlib import Crowd, adaptive_accuracy, adaptive_threshold, adaptive_walk, uniform_accuracy
-from crowdlib.theory.homogeneous import homogeneous_labels
+from crowdlib.theory.homogeneous import homogeneous_labels, printed_adaptive_accuracy
 from crowdlib.theory.steps import step_below, step_density
 from tests.theory.plain_walks import (
     beta_crowds,
@@ -121,10 +121,21 @@ def test_a_walks_own_cost_buys_its_accuracy_and_beats_uniform(crowd, threshold):
     assert walk.accuracy >= uniform_accuracy(crowd, walk.labels_per_task) - 1e-5
 
 
+@pytest.mark.parametrize("labels", [1, 2, 3, 10, 20])
+@pytest.mark.parametrize("accuracies", [[0.7], [0.6, 0.7, 0.9]])
+def test_the_threshold_stays_below_a_jump_that_would_overspend(accuracies, labels):
+    crowd = Crowd.empirical(accuracies)
+    threshold = adaptive_threshold(crowd, labels)
+    assert adaptive_walk(crowd, threshold).labels_per_task <= labels + 1e-5
+    assert adaptive_walk(crowd, 1.005 * threshold).labels_per_task > labels
+
+
 def test_the_printed_closed_form_holds_only_at_whole_steps():
     crowd, step = Crowd.homogeneous(0.7), math.log(7 / 3)
     whole, between = enumerated_walk(crowd, 3 * step)[0], enumerated_walk(crowd, 2.5 * step)[0]
     assert homogeneous_labels(0.7, 3 * step, as_printed=True) == pytest.approx(whole)
+    assert printed_adaptive_accuracy(0.7, whole) == pytest.approx(expit(3 * step))
+    assert printed_adaptive_accuracy(0.7, 2) > adaptive_accuracy(crowd, 2) + 0.005
     assert homogeneous_labels(0.7, 2.5 * step) == pytest.approx(between)
     assert homogeneous_labels(0.7, 2.5 * step, as_printed=True) < 0.8 * between
 
