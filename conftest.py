@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent
 
 os.environ["TQDM_DISABLE"] = "1"  # A progress bar is output that nbval would compare.
 os.environ["PYTHONPATH"] = str(ROOT)  # Notebook kernels test this checkout.
+os.environ.pop("CROWDLIB_DATA", None)  # Stored outputs are those of a reader with no real data.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
