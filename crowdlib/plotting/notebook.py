@@ -86,7 +86,7 @@ def explore(draw: Callable[..., Figure], **sliders: tuple[float, float, float, f
             step=step,
             description=name,
             continuous_update=False,
-            readout_format="d" if whole else ".3~f",
+            readout_format="d" if whole else ".3g",
             style={"description_width": "9em"},
             layout={"width": "30em"},
         )
