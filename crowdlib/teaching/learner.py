@@ -10,11 +10,9 @@ from crowdlib import _checks
 from crowdlib._types import Ints, Seed
 from crowdlib.teaching import baum_welch
 from crowdlib.teaching.actions import REJECT
-from crowdlib.teaching.backup import lookahead
 from crowdlib.teaching.chains import arrange, unlinked
-from crowdlib.teaching.controller import horizon
-from crowdlib.teaching.improve import first_draft, grown, improved, planning_problem
 from crowdlib.teaching.model import PerRule, TeachingModel
+from crowdlib.teaching.quick import quick_program
 from crowdlib.teaching.tutor import Program, Tutor
 
 EXPLORATIONS = ("epsilon-greedy", "thompson")
@@ -81,11 +79,5 @@ class Learner:
         names = ("know", "learn", "lose", "slip", "guess", "leave")
         fitted: dict[str, Any] = {f"p_{name}": getattr(rates, name).flat[0] for name in names}
         self.model = replace(self.model, **fitted)
-        problem = planning_problem(self.model)
-        draft = first_draft(problem)
-        for size in (16, 40):
-            draft = improved(problem, grown(problem, draft, size, self._rng), horizon(self.model))
         explore = 1 / (len(self._histories) + 1) if self.exploration == "epsilon-greedy" else 0.0
-        return Program(
-            self.model.rates, ahead=lookahead(problem, draft.nodes, draft.value), explore=explore
-        )
+        return quick_program(self.model)._replace(explore=explore)
