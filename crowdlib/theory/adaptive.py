@@ -84,7 +84,7 @@ def adaptive_accuracy(
     By default workers' accuracies are known, and the result is right to 1e-5. Given
     `labels_per_worker` they are unknown, and the result is an estimate of what the paper's
     uncertainty sampling reaches in a large project. It is rougher than `uniform_accuracy`, and too
-    high if many workers are worse than chance: mean field can then lock on to early mistakes.
+    high, by up to 0.15, for a crowd with many liars, on which that policy keeps early mistakes.
 
     Examples
     --------

@@ -1,0 +1,1 @@
+largest_budget: 20
