@@ -10,10 +10,10 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Floats
 from crowdlib.labels.coding import Coded, Gold, Names, encode, positions
-from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote, with_gold
+from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote, mean_field_with_gold
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.export import Labels
-from crowdlib.labels.one_coin import mean_field
+from crowdlib.labels.tally import gold_tasks, row_maxima
 from crowdlib.labels.workers import agreement, describe_workers
 
 METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
@@ -138,7 +138,7 @@ def summarise(coded: Coded, estimate: Estimate | CrowdFit, method: str = "crowdl
     votes, probabilities = coded.votes, estimate.probabilities
     best, confidence, tied = _winners(probabilities)
     is_gold = np.zeros(votes.n_tasks, bool)
-    is_gold[np.flatnonzero(coded.gold) // votes.n_classes] = True
+    is_gold[gold_tasks(coded.gold)] = True
     confidence[is_gold], tied[is_gold] = 1, False  # Any accepted answer is right.
     lost = pd.Index(coded.dropped["task"][coded.dropped["reason"] != "no task"].unique())
     observed, alpha = agreement(votes)
@@ -172,13 +172,12 @@ def _estimate(coded: Coded, method: str, limit: dict[str, Any]) -> Estimate | Cr
     if method == "dawid-skene":
         return dawid_skene(coded.votes, coded.gold, **limit)
     if method == "mean-field":
-        fit = mean_field(coded.votes, **limit)
-        return Estimate(with_gold(fit.probabilities, coded.gold), fit.iterations, fit.converged)
+        return mean_field_with_gold(coded.votes, coded.gold, **limit)
     return fit_crowd(coded.votes, coded.gold, **limit)
 
 
 def _winners(probabilities: Floats) -> tuple[Any, Floats, Any]:
     """Return each row's first likeliest class, its probability, and whether it has an equal."""
-    top = probabilities[np.arange(len(probabilities)), probabilities.argmax(axis=1)]
+    top = row_maxima(probabilities)[:, 0]
     near = probabilities >= top[:, None] - _TIE
     return near.argmax(axis=1), top, np.count_nonzero(near, axis=1) > 1

@@ -1,110 +1,43 @@
-"""The default model of a crowd: confusion shrunk toward the crowd's, and errors that correlate."""
+"""The default method: workers shrunk toward their crowd, and evidence damped by correlation.
+
+1. The crowd's confusion is measured against the plain vote (`baseline`).
+2. EM estimates the answers, the prevalence, the crowd's accuracy and each worker (`profiles`).
+3. A last pass weighs each label by estimates made without it, and measures how far errors on a
+   task go together. The evidence is discounted accordingly (`damping`).
+"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdlib import _checks
-from crowdlib._jit import kernel
-from crowdlib._types import Bools, Floats, Ints, Seed
-from crowdlib.labels.confusion import (
-    answers,
-    class_totals,
-    task_order,
-    task_starts,
+from crowdlib._types import Bools, Floats, Ints
+from crowdlib.labels.baseline import Baseline
+from crowdlib.labels.crowd_fit import CrowdFit
+from crowdlib.labels.damping import DampingPrior, damp, damping_posterior, measure_correlation
+from crowdlib.labels.profiles import SUREST, Shrinkage, profile, weigh_answers, weigh_tasks
+from crowdlib.labels.tally import (
+    Tally,
+    arrange,
+    gold_tasks,
+    normalise,
+    softmax,
     vote_counts,
-    with_gold,
 )
 from crowdlib.labels.votes import Votes
 
-_SKILL, _HABIT, _CROWD, _CORRELATION = 6.0, 6.0, 10.0, 0.2
+__all__ = ["Constants", "CrowdFit", "fit_crowd"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class CrowdFit:
-    """A fitted crowd, and what its labels say about each task.
+@dataclass(frozen=True)
+class Constants:
+    """What was chosen on real label sets. `python -m benchmarks.aggregation` repeats the choice."""
 
-    A task's `state` is a row of numbers whose layout is private. States add: a task with no
-    label has zeros, and one more label adds `step(label, worker)`.
-
-    Attributes
-    ----------
-    probabilities : P(class | labels, gold), task by class.
-    state : A row per task. It leaves gold out.
-    accuracies : Each worker's chance of a right answer.
-    prevalence : The share of tasks in each class.
-    confusion : P(label | class) for a label from the crowd at large, class by label.
-    correlation : How far errors on one task go together, from 0 (independent) to 1.
-    iterations, converged : The sweeps made, and whether the last met the tolerance.
-    """
-
-    probabilities: Floats
-    state: Floats
-    accuracies: Floats
-    prevalence: Floats
-    confusion: Floats
-    correlation: float
-    iterations: int
-    converged: bool
-
-    def posterior(self, state: Floats) -> Floats:
-        """Return P(class | state). The last axis of `state` becomes the classes."""
-        evidence, counts = np.split(state, 2, axis=-1)
-        others = np.maximum(counts.sum(axis=-1, keepdims=True) - 1, 0)
-        scores = evidence / (1 + self.correlation * others) + np.log(self.prevalence)
-        weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
-
-    def next_label(self, state: Floats) -> Floats:
-        """Return P(next label | state), for a worker drawn from the crowd."""
-        counts = np.split(state, 2, axis=-1)[1]
-        fresh = (1 - self.correlation) * (self.posterior(state) @ self.confusion)
-        weights = fresh + self.correlation * counts
-        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
-
-    def step(
-        self,
-        label: ArrayLike,
-        worker: ArrayLike | None = None,
-        *,
-        accuracy: ArrayLike | None = None,
-    ) -> Floats:
-        """Return what each label adds to a state.
-
-        It comes from `worker`, or from someone of this `accuracy`, or from the crowd at large.
-        """
-        label = np.asarray(label)
-        if accuracy is None and worker is not None:
-            accuracy = self.accuracies[np.asarray(worker)]
-        hit = label[..., None] == np.arange(len(self.prevalence))
-        chances = self.confusion.T[label]
-        if accuracy is not None:
-            right = np.diag(self.confusion)
-            tilt = _odds(np.asarray(accuracy))[..., None] / _odds(self.prevalence @ right)
-            chances = chances * np.where(hit, tilt, 1) / (1 + (tilt - 1) * right)
-        return np.concatenate(np.broadcast_arrays(np.log(chances), hit), axis=-1)
-
-    def simulate(self, tasks: int, labels_per_task: int, rng: Seed) -> tuple[Votes, Ints]:
-        """Return simulated votes by these workers, task after task, and the true classes.
-
-        Workers are drawn independently for each label, so one may meet a task twice.
-        """
-        stream, n_classes = _checks.generator(rng), len(self.prevalence)
-        truth = stream.choice(n_classes, tasks, p=self.prevalence)
-        worker = stream.integers(len(self.accuracies), size=(tasks, labels_per_task))
-        shape = self.confusion[truth] * (1 / max(self.correlation, 1e-6) - 1)
-        looks = stream.gamma(shape) + 1e-300
-        tilt = _odds(self.accuracies) / _odds(self.prevalence @ np.diag(self.confusion))
-        label = np.empty_like(worker)
-        for n in range(labels_per_task):
-            weights = looks.copy()
-            weights[np.arange(tasks), truth] *= tilt[worker[:, n]]
-            edges = weights.cumsum(axis=1)
-            label[:, n] = (edges < stream.random((tasks, 1)) * edges[:, -1:]).sum(axis=1)
-        task = np.repeat(np.arange(tasks), labels_per_task)
-        sizes = tasks, len(self.accuracies), n_classes
-        return Votes(task, worker.ravel(), label.ravel(), *sizes), truth
+    shrinkage: Shrinkage = Shrinkage()  # noqa: RUF009
+    damping: DampingPrior = DampingPrior()  # noqa: RUF009
+    sharpness: float = 3
 
 
 def fit_crowd(
@@ -113,10 +46,11 @@ def fit_crowd(
     *,
     start: CrowdFit | None = None,
     expected: ArrayLike | None = None,
-    tolerance: float = 1e-4,
+    tolerance: float = 5e-4,
     max_iterations: int = 200,
+    constants: Constants = Constants(),
 ) -> CrowdFit:
-    """Fit the default model.
+    """Fit the default model to coded votes.
 
     Parameters
     ----------
@@ -127,83 +61,119 @@ def fit_crowd(
         place of the crowd's mean as the prior. For one per worker, pass `values[votes.worker]`.
     tolerance : Stop once a sweep moves less than this much probability per task.
     max_iterations : Stop after this many sweeps in any case.
+    constants : The model's constants, for those who study it.
+
+    Examples
+    --------
+    >>> votes = Votes([0, 0, 0, 1, 1, 1], [0, 1, 2] * 2, [1, 1, 0, 0, 0, 0], 2, 3, 2)
+    >>> fit = fit_crowd(votes)
+    >>> fit.probabilities.argmax(axis=1).tolist()
+    [1, 0]
+    >>> bool(fit.posterior(fit.state[0] + fit.step(1))[1] > fit.probabilities[0, 1])
+    True
     """
-    outside = None if expected is None else np.asarray(expected, float)
-    if (order := task_order(votes)) is not None:
-        votes, outside = votes.take(order), None if outside is None else outside[order]
-    n_classes = votes.n_classes
-    gold = np.zeros((votes.n_tasks, n_classes), bool) if gold is None else gold
-    starts, (answer, owner, said) = task_starts(votes), answers(votes)
-    belief = gold / np.maximum(gold.sum(axis=1, keepdims=True), 1)
-    if start is not None:
-        belief[: len(start.probabilities)] = start.probabilities
-    evidence, rows = np.zeros_like(belief), np.arange(len(owner))
-    usual = (0.6 * np.eye(n_classes) + 0.4 / n_classes) * _CROWD
-    iterations, moved = 0, np.inf
-    while iterations < max_iterations and moved > tolerance * votes.n_tasks:
-        counts = class_totals(votes.task, answer, belief, len(owner))
-        seen = class_totals(rows, owner, counts, votes.n_workers)
-        confusion = with_gold(class_totals(rows, said, counts, n_classes).T + usual, None)
-        prevalence = (belief.sum(axis=0) + _CROWD) / (belief.sum() + _CROWD * n_classes)
-        right = np.diag(confusion).copy()
-        mean = float(prevalence @ right)
-        prior = np.full(len(votes), mean) if outside is None else outside
-        surplus = np.bincount(owner, counts[rows, said], votes.n_workers).astype(float)
-        surplus -= np.bincount(votes.worker, prior * belief.sum(axis=1)[votes.task], len(seen))
-        given = seen.sum(axis=1) + _SKILL
-        moved = _sweep(
-            starts, votes.worker, votes.label, answer, prior, counts, seen, surplus, given,
-            confusion.T.copy(), right, mean, prevalence, gold, belief, evidence,
-        )  # fmt: skip
-        iterations += 1
-    state = np.hstack([evidence, vote_counts(votes)])
-    accuracies = np.clip(mean + surplus / given, 0.01, 0.99)
-    converged = bool(moved <= tolerance * votes.n_tasks)
-    fit = CrowdFit(
-        belief, state, accuracies, prevalence, confusion, _CORRELATION, iterations, converged
+    max_iterations = _checks.count("max_iterations", max_iterations)
+    tolerance = _checks.number("tolerance", tolerance, 0)
+    tally = arrange(votes, gold)
+    outside = None if expected is None else _check_expected(expected, len(votes))[tally.order]
+    votes, belief = tally.votes, _plain_vote(tally, constants.sharpness)
+    crowd, counts = Baseline(tally, belief), np.empty((len(tally.worker), votes.n_classes))
+    prevalence, own = crowd.prevalence(belief), _worker_means(votes, outside)
+    _first_belief(tally, start, belief)
+
+    iterations, converged = 0, False
+    while True:
+        tally.count(belief, counts)
+        prior = np.where(np.isnan(own), crowd.newcomer(belief, counts), own)
+        profiles = profile(tally, counts, crowd, prior, constants.shrinkage)
+        if converged or iterations == max_iterations:
+            break
+        weigh_answers(tally, profiles, counts, prior)
+        converged = tally.sweep(counts, prevalence, belief) <= tolerance
+        prevalence, iterations = crowd.prevalence(belief), iterations + 1
+
+    vote_prior = prior[votes.worker] if outside is None else outside
+    sums = weigh_tasks(tally, profiles, counts, vote_prior, prevalence, belief)
+    confusion = crowd.pooled(counts)
+    del counts  # The largest table of all, when there are many classes.
+    return CrowdFit(
+        accuracies=np.clip(prior + profiles.surplus / profiles.given, 1 - SUREST, SUREST),
+        prevalence=prevalence,
+        confusion=confusion,
+        votes=votes,
+        evidence=belief,
+        iterations=iterations,
+        converged=converged,
+        **_discount(tally, belief, sums, prevalence, confusion, constants.damping),
     )
-    belief[:] = with_gold(fit.posterior(state), gold)
-    return fit
 
 
-def _odds(p: ArrayLike) -> Floats:
-    p = np.clip(p, 1e-6, 1 - 1e-6)
-    return np.asarray(p / (1 - p))
+def _discount(
+    tally: Tally,
+    evidence: Floats,
+    sums: Floats,
+    prevalence: Floats,
+    confusion: Floats,
+    prior: DampingPrior,
+) -> dict[str, Any]:
+    """Return the fields of a `CrowdFit` that depend on the damping."""
+    (exposure, together, most), known = sums, gold_tasks(tally.gold)
+    measured, chance = measure_correlation(together, most, np.diff(tally.starts), prior)
+    no_skill = (len(confusion) - np.trace(confusion)) / (len(confusion) - 1)
+    stray = prior.stray * min(float(no_skill), 1)
+    voted = np.zeros(evidence.shape, bool)
+    voted[tally.votes.task, tally.votes.label] = True
+
+    def predict(damping: float, rows: Ints | slice = known) -> Floats:
+        scores = evidence[rows] + np.log(prevalence)
+        return damp(scores, voted[rows], exposure[rows], damping, stray)
+
+    dampings, weights = damping_posterior(chance, predict, tally.gold[known], prior)
+    damping = float(weights @ dampings)
+    return {
+        "probabilities": normalise(predict(damping, slice(None)), tally.gold),
+        "correlation": float(np.clip(measured, 0, 0.5) * (1 - weights[0])),
+        "damping": damping,
+        "stray": stray,
+        "dampings": dampings,
+        "damping_weights": weights,
+        "exposure": exposure.copy(),
+    }
 
 
-@kernel
-def _sweep(
-    starts: Ints, worker: Ints, label: Ints, answer: Ints, prior: Floats, counts: Floats,
-    seen: Floats, surplus: Floats, given: Floats, crowd: Floats, right: Floats, mean: float,
-    prevalence: Floats, gold: Bools, belief: Floats, evidence: Floats,
-) -> float:  # fmt: skip
-    n_tasks, n_classes = belief.shape
-    moved, like = 0.0, np.empty(n_classes)
-    for t in range(n_tasks):
-        own, known = 0.0, False
-        for k in range(n_classes):
-            like[k] = 1.0
-            own += belief[t, k]
-            known |= gold[t, k]
-        for n in range(starts[t], starts[t + 1]):
-            j, said, row, total = worker[n], label[n], answer[n], 0.0
-            a = prior[n] + (surplus[j] - belief[t, said] + own * prior[n]) / (given[j] - own)
-            a = min(max(a, 0.001), 0.999)
-            tilt = a * (1 - mean) / ((1 - a) * mean)
-            for k in range(n_classes):
-                usual = crowd[said, k] * (tilt if k == said else 1.0) / (1 + (tilt - 1) * right[k])
-                like[k] *= (_HABIT * usual + max(counts[row, k] - belief[t, k], 0.0)) / (
-                    _HABIT + seen[j, k] - belief[t, k]
-                )
-                total += like[k]
-            for k in range(n_classes):
-                like[k] = max(like[k] / total, 1e-300)
-        total = 0.0
-        for k in range(n_classes):
-            evidence[t, k] = np.log(like[k])
-            like[k] *= prevalence[k] if gold[t, k] or not known else 0.0
-            total += like[k]
-        for k in range(n_classes):
-            moved += abs(like[k] / total - belief[t, k]) / 2
-            belief[t, k] = like[k] / total
-    return moved
+def _plain_vote(tally: Tally, sharpness: float) -> Floats:
+    """Return a soft majority vote: shares in proportion to a power of the counts."""
+    return normalise(vote_counts(tally.votes).astype(float) ** sharpness, tally.gold)
+
+
+def _first_belief(tally: Tally, start: CrowdFit | None, belief: Floats) -> None:
+    """Turn the plain vote into the belief to begin from.
+
+    If there is gold, other tasks start at zero, so that the first sweep judges workers on the
+    gold alone. The plain vote would side with a majority of inverted workers.
+    """
+    known = gold_tasks(tally.gold)
+    answers = belief[known]
+    if len(known):
+        belief.fill(0)
+    if start is not None:
+        if len(start.evidence) > len(belief) or len(start.prevalence) != belief.shape[1]:
+            raise ValueError("start must be a fit with the same classes, and no more tasks")
+        had = np.flatnonzero(start.exposure > 0)
+        belief[had] = softmax(start.evidence[had] + np.log(start.prevalence))
+    belief[known] = answers
+
+
+def _check_expected(expected: ArrayLike, size: int) -> Floats:
+    values = np.asarray(expected, float)
+    if values.shape != (size,) or not np.all((values >= 0) & (values <= 1)):
+        raise ValueError(f"expected must be {size:,} numbers from 0 to 1, one for each vote")
+    return values
+
+
+def _worker_means(votes: Votes, values: Floats | None) -> Floats:
+    """Return each worker's mean value, or NaN if they have none."""
+    if values is None:
+        return np.full(votes.n_workers, np.nan)
+    given = np.bincount(votes.worker, minlength=votes.n_workers)
+    return np.bincount(votes.worker, values, votes.n_workers) / np.where(given, given, np.nan)

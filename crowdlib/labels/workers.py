@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Floats
-from crowdlib.labels.confusion import class_totals, vote_counts
+from crowdlib.labels.tally import add_rows, vote_counts
 from crowdlib.labels.votes import Votes
 
 _Z90 = 1.645  # Normal quantiles: a central 90% interval, and a one-sided test at 1%.
 _Z99 = 2.326
-_USEFUL = 0.4  # A worker is random if surely less than this far from chance to perfection.
-_MOSTLY = 0.9
+_USEFUL = 0.4  # Of the way from chance to perfection: a random worker is surely below this.
+_MOSTLY = 0.9  # A one-sided worker gives one answer this often.
+FLAGS = ("one-sided", "inverted", "random", "none")
 
 
 def describe_workers(votes: Votes, probabilities: Floats) -> pd.DataFrame:
@@ -66,14 +67,13 @@ def _flags(votes: Votes, probabilities: Floats, accuracy: Floats, checked: Float
     said = np.bincount(votes.worker * shape[1] + votes.label, minlength=shape[0] * shape[1])
     given = np.maximum(said.reshape(shape).sum(axis=1, keepdims=True), 1)
     habit = said.reshape(shape) / given
-    truth = class_totals(votes.task, votes.worker, probabilities, shape[0]) / given
+    truth = add_rows(votes.task, votes.worker, probabilities, shape[0]) / given
     chance = np.einsum("jk,jk->j", habit, truth)
     favourite = np.arange(shape[0]), habit.argmax(axis=1)
     highest = _wilson(accuracy, checked, _Z99)[1]
-    overused = _wilson(habit[favourite], checked, _Z99)[0] > truth[favourite]
-    useless = highest < chance + _USEFUL * (1 - chance)
-    one_sided = (habit[favourite] >= _MOSTLY) & overused
-    flags = np.select(
-        [one_sided, highest < chance, useless], ["one-sided", "inverted", "random"], "none"
-    )
+    surely = _wilson(habit[favourite], given[:, 0].astype(float), _Z99)[0]
+    one_sided = (habit[favourite] >= _MOSTLY) & (surely > (1 + truth[favourite]) / 2)
+    room = 1 - chance
+    useless = (highest < chance + _USEFUL * room) & (accuracy < chance + _USEFUL * room / 2)
+    flags = np.select([one_sided, highest < chance, useless], FLAGS[:3], FLAGS[3])
     return list(flags.tolist())

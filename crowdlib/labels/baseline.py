@@ -1,0 +1,60 @@
+"""What is learned of the crowd as a whole, against which each worker is measured."""
+
+import numpy as np
+
+from crowdlib._types import Floats
+from crowdlib.labels.tally import Tally, add_rows, gold_tasks, normalise
+
+_KNOWS = 0.6  # Before any label, a worker is taken to know this share of answers, and guess others.
+_LABELS = 10.0  # The labels per class that this is worth.
+_TASKS = 30.0  # The tasks per class that the plain vote's prevalence is worth.
+_VOICE = 20.0  # No worker counts for more labels than this, or a busy spammer would set the norm.
+
+
+class Baseline:
+    """The crowd's `confusion`, class by label, and its `accuracy`, by the plain vote `shares`.
+
+    The confusion is never refitted. Left free it would drift, until a rare class came to mean "a
+    hard task". A task with one label and no gold cannot tell a rare class from a mistake, so it
+    counts toward the prevalence as labelled, and toward nothing else here.
+    """
+
+    def __init__(self, tally: Tally, shares: Floats) -> None:
+        votes, self._tally = tally.votes, tally
+        checked = np.diff(tally.starts) > 1
+        checked[gold_tasks(tally.gold)] = True
+        self._checked = checked.astype(float)
+        self._lone = votes.take(np.flatnonzero(~checked[votes.task]))
+        self._voice = 1 / (1 + np.bincount(votes.worker, minlength=votes.n_workers) / _VOICE)
+        self._voted = self._class_totals(shares)
+
+        counts = add_rows(votes.task, tally.answer, shares * checked[:, None], len(tally.worker))
+        counts *= self._voice[tally.worker, None]
+        guess = np.bincount(votes.label, minlength=votes.n_classes) + 1
+        table = _LABELS * (_KNOWS * np.eye(votes.n_classes) + (1 - _KNOWS) * guess / guess.sum())
+        table += tally.by_label(counts)
+        self.accuracy = float(np.trace(table) / table.sum())
+        self.confusion = normalise(table)
+
+    def prevalence(self, belief: Floats) -> Floats:
+        """Return the share of tasks in each class."""
+        totals = self._class_totals(belief) + _TASKS * self._voted / self._voted.mean()
+        return np.asarray(totals / totals.sum())
+
+    def newcomer(self, belief: Floats, counts: Floats) -> float:
+        """Return the accuracy to expect of a worker who has not been seen."""
+        voice, lone = self._voice[self._tally.worker], self._lone
+        right = np.sum(voice * counts[np.arange(len(counts)), self._tally.label])
+        right -= np.sum(self._voice[lone.worker] * belief[lone.task, lone.label])
+        given = np.einsum("a,ak->", voice, counts)
+        given -= np.einsum("t,tk->", self._voice[lone.worker], belief[lone.task])
+        prior = _LABELS * belief.shape[1]
+        return float((right + prior * self.accuracy) / (given + prior))
+
+    def pooled(self, counts: Floats) -> Floats:
+        """Return the confusion of all labels taken together, class by label."""
+        return normalise(self._tally.by_label(counts) + _LABELS * self.confusion)
+
+    def _class_totals(self, belief: Floats) -> Floats:
+        lone = np.bincount(self._lone.label, minlength=belief.shape[1])
+        return np.asarray(np.einsum("t,tk->k", self._checked, belief) + lone + 1)
