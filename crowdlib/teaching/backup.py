@@ -10,6 +10,7 @@ from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
 from crowdlib.teaching.belief import bayes, teach
 from crowdlib.teaching.controller import COLUMNS, KIND, LESSON, NEXT, RULE, RUN, Problem, spread
 
+EVERY_RUN = -1
 TIE = 1e-10  # Rounding must not decide between equals.
 
 
@@ -53,7 +54,8 @@ def backup(problem: Problem, table: Floats, belief: Floats, reach: int, row: Int
     """Rewrite `row` as the node that is worth the most at `belief`, and return that worth.
 
     Rejection is tried after every run of work. Tests and lessons are tried after no work, after
-    the row's own run, and after the runs that are `reach` places longer and shorter.
+    the row's own run, and after the runs that are `reach` places longer and shorter, or
+    else after `EVERY_RUN`.
     """
     _, learn, lose, slip, guess, leave, _ = problem.rates
     earned, carry, keep, discount = problem.earned, problem.carry, problem.keep, problem.discount
@@ -69,7 +71,7 @@ def backup(problem: Problem, table: Floats, belief: Floats, reach: int, row: Int
         for group in range(groups):
             for skills in range(states):
                 before += belief[group, -1] * start[group, skills] * earned[run, group, skills]
-        tried = run == 0 or run == own or abs(run - own) == reach
+        tried = run == 0 or run == own or abs(run - own) == reach or reach == EVERY_RUN
         for kind in (REJECT, TEST, TEACH):
             tested = kind == TEST
             if kind != REJECT:

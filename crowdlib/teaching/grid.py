@@ -74,59 +74,75 @@ def grid_bounds(model: TeachingModel) -> Generator[tuple[float, float], float, N
     gap = yield most, 0.0
     points = {0: 2, 1: 64, 2: 16, 3: 8, 4: 5}.get(sum(live), 3 if sum(live) < 8 else 2)
     while True:
-        cells, weights = _sizes(model, points)
+        axes = _axes(model, points)
+        cells, weights = _sizes(model, axes)
         if cells > _MOST_CELLS or weights > _MOST_WEIGHTS:
             return
-        axes, steps = _cycle(model, points)
+        steps = _cycle(model, axes, points)
         corners = sum(move.weights[0, 0].size for moves in steps[0].moves for move in moves)
         per_step = cells * (0.4 * corners + 2 * len(live)) + 1e4 * model.rules
         work = len(set(steps)) * (30 * weights + 3e5 * model.rules)
         value, bound = _resampled(grid, axes), np.inf
+        rest = 1 / (1 - (1 - 1 / horizon(model)) ** len(steps)) - 1  # All later cycles, over this.
         while True:
-            last = bound
+            before, last = value.copy(), bound
             for step in steps:
                 value = step(value)
+            # Later cycles move no value up by more than `rest` times this one's top change. If
+            # that is a fall, long stays need not wait for it: the next cycle checks the guess.
+            change = rest * float((value - before).max())
             grid = Grid(axes, value)
-            bound = _resampled(grid, list(_start(model)[:, None])).item()
+            bound = _resampled(grid, list(_start(model)[:, None])).item() + max(change, 0)
             gap = yield bound + margin, work + per_step * len(steps)
-            work = 0
-            if (last - bound) * horizon(model) / len(steps) <= 0.1 * gap:
+            work, value = 0, value + 0.9 * min(change, 0)
+            if abs(last - bound) * (1 + rest) <= 0.1 * gap:
                 break
         if not any(live):
             return
         points = max(points + 1, round(points * 3 ** (1 / max(sum(live), 2))))
 
 
-def _sizes(model: TeachingModel, points: int) -> tuple[float, float]:
+def _losses(model: TeachingModel) -> Floats:
+    """Return the share that is forgotten along each axis."""
+    lose = np.concatenate([np.zeros(len(model.rates.share) - 1), model.rates.lose.T.ravel()])
+    return np.where(live_axes(model), np.minimum(lose, 1 - _LEAST_KEEP), 0)
+
+
+def _axes(model: TeachingModel, points: int) -> list[Floats]:
+    """Return `points` even points for each live axis, one of them moved to a new worker's belief.
+
+    A lesson can lift a belief above what forgetting leaves of 1. Where that span is wide, the
+    axis gains points past 1 that forgetting brings into it. Otherwise they behave as 1 does.
+    """
+    axes = []
+    for start, live, lose in zip(_start(model), live_axes(model), _losses(model), strict=True):
+        axis = np.linspace(0, 1, points) if live else np.array([start])
+        if live and 0 < start < 1 and points > 2:
+            axis[1 + np.abs(axis[1:-1] - start).argmin()] = start
+        if lose * points > _DRIFT:
+            axis = np.append(axis, np.linspace(1 - lose, 1, round(lose * points))[1:] / (1 - lose))
+        axes.append(axis)
+    return axes
+
+
+def _sizes(model: TeachingModel, axes: list[Floats]) -> tuple[float, float]:
     """Return the number of cells, and of weights in the tables of one step."""
-    live, groups = np.array(live_axes(model)), len(model.rates.share)
-    moved = groups - 1 + live[groups - 1 :].reshape(model.rules, groups).sum(axis=1)
-    return float(points) ** live.sum(), 4 * float(((2.0 * points) ** moved).sum())
+    points, shares = np.array([len(axis) for axis in axes], float), len(model.rates.share) - 1
+    corners = points * np.minimum(points, 2)
+    by_rule = corners[shares:].reshape(model.rules, -1).prod(axis=1)
+    return float(points.prod()), float(4 * corners[:shares].prod() * by_rule.sum())
 
 
-def _cycle(model: TeachingModel, points: int) -> tuple[list[Floats], list["_Step"]]:
-    """Return the axes, and the backups after which each axis is in its place again."""
-    rates, live = model.rates, live_axes(model)
-    axes = [
-        _points(points, at) if moves else np.array([at])
-        for at, moves in zip(_start(model), live, strict=True)
-    ]
-    lose = np.concatenate([np.zeros(len(rates.share) - 1), rates.lose.T.ravel()])
-    lose = np.where(live, np.minimum(lose, 1 - _LEAST_KEEP), 0)
-    longest = np.clip(_MOST_WEIGHTS // _sizes(model, points)[1], 1, _LONGEST_CYCLE)
+def _cycle(model: TeachingModel, axes: list[Floats], points: int) -> list["_Step"]:
+    """Return a dozen backups or more, after which each axis is in its place again."""
+    lose = _losses(model)
+    longest = np.clip(_MOST_WEIGHTS // _sizes(model, axes)[1], 1, _LONGEST_CYCLE)
     wanted = np.clip(_DRIFT / points / np.maximum(lose, 1e-12), 1, longest)
     cycle = round(wanted[lose > 0].max(initial=1))
     divisors = np.array([n for n in range(1, cycle + 1) if cycle % n == 0])
     periods = divisors[np.abs(np.log(wanted[:, None] / divisors)).argmin(axis=1)]
     steps = [_Step(model, axes, lose, periods, phase) for phase in reversed(range(cycle))]
-    return axes, steps * -(-12 // cycle)
-
-
-def _points(count: int, start: float) -> Floats:
-    points = np.linspace(0, 1, count)
-    if 0 < start < 1 and count > 2:
-        points[1 + np.abs(points[1:-1] - start).argmin()] = start
-    return points
+    return steps * math.ceil(12 / len(steps))
 
 
 def _drifted(points: Floats, keep: float) -> Floats:
@@ -146,6 +162,9 @@ class _Step:
         # How to read the next step's values at these points, after forgetting.
         self.reads = []
         for axis in np.flatnonzero(lose).tolist():
+            if axes[axis][-1] > 1:
+                self.reads.append((axis, *_locate(axes[axis], keep[axis] * axes[axis])))
+                continue
             moved = _drifted(now[axis], keep[axis])
             if ages[axis] == periods[axis] - 1:
                 self.reads.append((axis, *_locate(axes[axis], moved)))
@@ -223,8 +242,8 @@ def _test(
     if_known = known * np.array([rates.slip, 1 - rates.slip])
     chance = if_known + (1 - known) * np.array([1 - rates.guess, rates.guess])
     after = np.divide(if_known, chance, out=np.zeros_like(chance), where=chance > 0)
-    # A lesson can lift a belief above what forgetting leaves of 1. The top cell then extends
-    # its line, which is exact: that line was itself read from the cell that ends at 1.
+    # Where a lesson leads past the top point, the top cell extends its line. That is exact: the
+    # line was itself read from the cell that ends at 1.
     taught = after + (1 / keep - after) * rates.learn[:, rule]
     beliefs, along = _corners(block, np.stack([after, taught], axis=2))
     joint = shares[:, None, None] * chance  # [shares, beliefs, outcome, class]
@@ -261,7 +280,8 @@ def _combinations(axes: Sequence[Floats]) -> Floats:
     """Return `[combination, axis]`, with the last axis running fastest."""
     if not axes:
         return np.empty((1, 0))
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    return np.minimum(points.reshape(-1, len(axes)), 1.0)
 
 
 def _shares(fractions: Floats) -> Floats:
@@ -299,7 +319,7 @@ def _resampled(grid: Grid, axes: list[Floats]) -> Floats:
         if len(old) == 1:
             value = np.repeat(value, len(new), axis)
         else:
-            lower, part = _locate(old, new)
+            lower, part = _locate(old, np.minimum(new, 1))
             low = value.take(lower, axis)
             part = part.reshape(-1, *[1] * (value.ndim - axis - 1))
             value = low + part * (value.take(lower + 1, axis) - low)

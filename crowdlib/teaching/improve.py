@@ -15,7 +15,7 @@ import numpy as np
 from crowdlib._jit import ONE, kernel, light_kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import REJECT, TEACH, TEST, WORK
-from crowdlib.teaching.backup import Lookahead, backup, best_node, lookahead
+from crowdlib.teaching.backup import EVERY_RUN, Lookahead, backup, best_node, lookahead
 from crowdlib.teaching.belief import new_worker, observe, stay, teach
 from crowdlib.teaching.controller import (
     COLUMNS,
@@ -55,7 +55,8 @@ def lower_bounds(
     draft = first_draft(problem)
     size, states = 16, problem.earned[0].size
     while size <= _MOST_NODES:
-        draft = improved(problem, grown(problem, draft, size, rng), horizon(model))
+        reach = EVERY_RUN if size * size * states < 40_000 else 1
+        draft = improved(problem, grown(problem, draft, size, rng), horizon(model), reach)
         error, sweeps = evaluate(problem, draft.nodes, draft.value, 100_000)
         ahead = lookahead(problem, draft.nodes.copy(), draft.value)
         used = len(draft.nodes)
@@ -97,10 +98,10 @@ def grown(problem: Problem, draft: Draft, size: int, rng: np.random.Generator) -
     )
 
 
-def improved(problem: Problem, draft: Draft, questions: float) -> Draft:
+def improved(problem: Problem, draft: Draft, questions: float, reach: int = 1) -> Draft:
     """Improve the draft in place, for workers who stay for about this many questions."""
-    for reach in (1, 3, 1):
-        _improve(problem, draft, lookahead(problem, draft.nodes, draft.value).table, reach)
+    for places in (reach, 3, 1):
+        _improve(problem, draft, lookahead(problem, draft.nodes, draft.value).table, places)
         settle(problem, draft.nodes, draft.value, 1e-4 * problem.cost, min(int(questions), 2000))
     return draft
 
@@ -137,7 +138,7 @@ def _visits(
         final = kind in (REJECT, WORK)
         strays = final or rng.random() < 0.1
         if strays:
-            run = 0 if final else int(run * rng.random())
+            run = int(min(run, 1 / (1 - problem.carry[1].max())) * rng.random() ** 2)
             kind, rule = TEST, int(rng.random() * rules)
         alive = problem.discount ** (run + 1) * stay(belief, lose, leave, run)
         correct = 0

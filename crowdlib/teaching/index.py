@@ -6,6 +6,7 @@ apart. A few weights are tuned by simulation, and fresh simulations then give th
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from numpy.typing import ArrayLike
 from crowdlib import _checks
 from crowdlib._jit import ONE, ZERO, kernel, light_kernel
 from crowdlib._types import Floats
-from crowdlib.replication import replicate
 from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
 from crowdlib.teaching.belief import new_worker, observe, stay, teach
 from crowdlib.teaching.controller import horizon
@@ -76,7 +76,8 @@ def tuned_index(
     def values(index: Index, work: float, depth: float, least: int, seed: int) -> Floats:
         workers = int(np.clip(work / (depth * per_depth), least, 20_000)) // 8
         run = partial(_sample, index, model, depth, workers)
-        return np.concatenate(replicate(run, 8, seed, title="planning"))
+        with ThreadPoolExecutor() as pool:  # Too brief to be worth a cluster or a checkpoint.
+            return np.concatenate(list(pool.map(run, np.random.default_rng(seed).spawn(8))))
 
     def loss(settings: Floats) -> float:
         index = index_of(model, moves, settings)

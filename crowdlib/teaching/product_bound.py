@@ -30,6 +30,7 @@ from crowdlib.teaching.factors import (
 )
 from crowdlib.teaching.model import TeachingModel
 
+_ROUNDING = 1 + 1e-9
 _LESSONS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])  # After a wrong and after a right answer.
 
 
@@ -44,7 +45,7 @@ def product_bound(model: TeachingModel, calls: int) -> float:
 def _for_class(model: TeachingModel, group: int, calls: int) -> float:
     level, slope = reward_line(model, group)
     stays, moves = 1 - model.rates.leave[group], moves_of(model, group)
-    crude = max(0.0, stays * (level + slope)) / (1 - model.discount * stays)
+    crude = max(0.0, stays * (level + slope)) / (1 - model.discount * stays) * _ROUNDING
     if slope == 0 or crude == 0 or model.discount * stays < 1e-6:
         return float(crude)
 
@@ -132,7 +133,7 @@ def _bound(model: TeachingModel, group: int, moves: Moves, g: Floats) -> float:
         scales = scale * np.exp(np.linspace(-width, width, 17))
         values = bounds(scales)
         scale, width = scales[values.argmin()], width / 8
-    return float(values.min()) * (1 + 1e-9)
+    return float(values.min()) * _ROUNDING
 
 
 def _rejection(
