@@ -3,11 +3,13 @@
 # make test      pytest, with strict nbval on the notebooks
 # make lint      ruff and mypy
 # make lab       open the notebooks
+# make bench     time everything beside its peer
+# make clean     forget what is fresh, so that `make figures` recomputes it all
 # make outputs   refresh the outputs stored in the notebooks
 #
 # ONLY=12 keeps to the notebooks whose names start with 12. PARAMS="-p runs 50" passes parameters
 # to `make quick`. DATA=folder names a local copy of the real label sets. VENV=folder uses an
-# existing environment, such as "$CONDA_PREFIX".
+# existing environment, such as "$CONDA_PREFIX". SCHEDULER=address simulates on a dask cluster.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -20,6 +22,9 @@ export JUPYTER_PREFER_ENV_PATH := 1
 ifdef DATA
 export CROWDLIB_DATA := $(abspath $(DATA))
 endif
+ifdef SCHEDULER
+export CROWDLIB_SCHEDULER := $(SCHEDULER)
+endif
 
 NOTEBOOKS := $(sort $(wildcard notebooks/$(ONLY)*.ipynb))
 # A notebook makes figures if it has full-size parameters. Its files start with its number.
@@ -29,9 +34,10 @@ ifeq ($(NOTEBOOKS),)
 $(error No notebook's name starts with $(ONLY))
 endif
 
-.PHONY: figures quick test lint lab outputs FORCE
+.PHONY: figures quick test lint lab bench clean outputs FORCE
 .DELETE_ON_ERROR:
 
+figures: export CROWDLIB_CHECKPOINTS ?= $(CURDIR)/build/checkpoints
 figures: $(NAMES:%=build/figures/%.ipynb)
 quick: $(NAMES:%=build/quick/%.ipynb)
 
@@ -47,16 +53,23 @@ build/figures/%.ipynb: notebooks/%.ipynb notebooks/full/%.yaml $(wildcard crowdl
 	$(PAPERMILL) $< $(@D)/$*.running.ipynb -f notebooks/full/$*.yaml -p output figures
 	@for file in figures/$(firstword $(subst -, ,$*))-*; do \
 		[ ! -e "$$file" ] || printf '%s: %s\n%s:\n' $@ "$$file" "$$file"; done > $(@D)/$*.d
+	@$(BIN)/python -m crowdlib versions > build/versions.txt && mv build/versions.txt figures/
 	@mv $(@D)/$*.running.ipynb $@ && touch $@
 -include $(wildcard build/figures/*.d)
 
 # The first digit of a notebook's number says which subjects its figures depend on.
 built = $(patsubst %,build/figures/%.ipynb,$(filter $(1)%,$(NAMES)))
-source = $(wildcard $(1:%=crowdlib/%/*.py))
+source = $(wildcard $(1:%=crowdlib/%/*.py) $(1:%=crowdlib/%/*/*.py))
 $(call built,1): $(call source,teaching)
 $(call built,2): $(call source,theory)
 $(call built,3): $(call source,theory labels allocation)
 $(call built,4) $(call built,5): $(call source,*)
+
+# Naming another folder of data makes the notebooks that read it stale.
+READERS := $(shell grep -lE 'load_dataset|CROWDLIB_DATA' $(NOTEBOOKS))
+$(READERS:notebooks/%=build/figures/%): build/data
+build/data: FORCE
+	@mkdir -p $(@D) && echo "$$CROWDLIB_DATA" | cmp -s - $@ || echo "$$CROWDLIB_DATA" > $@
 
 build/quick/%.ipynb: notebooks/%.ipynb FORCE | $(READY)
 	@mkdir -p $(@D)
@@ -72,6 +85,12 @@ lint: | $(READY)
 
 lab: | $(READY)
 	$(BIN)/jupyter lab notebooks/00-start.ipynb
+
+bench: | $(READY)
+	$(BIN)/python -m benchmarks $(WHAT)
+
+clean:
+	rm -rf build
 
 outputs: | $(READY)
 	TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --execute --inplace $(NOTEBOOKS) \

@@ -3,5 +3,6 @@
 from crowdlib.allocation import *  # noqa: F403
 from crowdlib.labels import *  # noqa: F403
 from crowdlib.replication import replicate as replicate
+from crowdlib.replication import sweep as sweep
 from crowdlib.teaching import *  # noqa: F403
 from crowdlib.theory import *  # noqa: F403
