@@ -89,13 +89,14 @@ def test_many_rules_each_get_an_interval():
 
 
 def test_intervals_cover_nine_times_in_ten():
-    hits, gains = [], []
-    for seed in range(60):
-        fit = cl.fit_teaching(cl.simulate_log(PAPER, 150, 40, rng=seed))
-        rows = fit.parameters.query("parameter != 'share' and `class` in ['all', 'ordinary']")
-        hits += [r.low < getattr(PAPER, r.parameter) < r.high for r in rows.itertuples()]
-        gains.append(fit.lesson_gain[1] < 0.8 * 0.4 * 0.4 < fit.lesson_gain[2])
-    assert 0.85 <= np.mean(hits) <= 0.95 and 0.8 <= np.mean(gains) < 1
+    assert 0.85 <= cl.simulate_fits(PAPER, 150, 40, runs=60).covered.mean() <= 0.95
+
+
+def test_the_gain_of_a_lesson_has_an_honest_interval():
+    logs = (cl.simulate_log(PAPER, 300, 40, rng=seed) for seed in range(60))
+    _, low, high = np.transpose([cl.fit_teaching(log, classes=False).lesson_gain for log in logs])
+    truth = (1 - 0.2) * 0.4 * (0.9 - 0.5)
+    assert 0.8 <= np.mean((low < truth) & (truth < high)) < 1
 
 
 def test_gold_that_needs_two_rules_and_lessons_without_tests():
