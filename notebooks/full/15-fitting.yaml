@@ -1,3 +1,3 @@
 workers: 2000
-sizes: [100, 300, 1000]
-runs: 100
+sizes: [100, 300]
+runs: 60
