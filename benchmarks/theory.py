@@ -90,6 +90,7 @@ def hardest_crowds():
         ("uniform", cl.uniform_accuracy, 200, (1.2, 0.8), (3, 3)),
         ("uniform", cl.uniform_accuracy, 200, (0.6, 0.4), (2, 3)),
         ("uniform", cl.uniform_accuracy, 100, (2.2, 2), (5, 5)),
+        ("uniform", cl.uniform_accuracy, 100, (3, 2.5), (5, 10)),
         ("uncertainty", cl.adaptive_accuracy, 60, (4, 2), (3, 10)),
         ("uncertainty", cl.adaptive_accuracy, 30, (1.2, 0.8), (5, 10)),
         ("uncertainty", cl.adaptive_accuracy, 30, (1.3, 1), (5, 10)),

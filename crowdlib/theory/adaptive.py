@@ -136,16 +136,16 @@ def _spend(crowd: Crowd, labels: float, ceiling: float) -> tuple[float, float]:
     # good, so smearing an atom across it moves the result along the curve and not off it.
     rough = cache(partial(lattice_walk, crowd, cells=100))
     fine = (
-        partial(lattice_walk, crowd, cells=4096)
+        partial(lattice_walk, crowd, cells=2048)
         if crowd.shape is None
         else partial(smooth_walk, crowd)
     )
     if rough(_LOWEST)[0] > labels:
         return 0.0, _chord(np.array([0, 0.5]), rough(_LOWEST), labels)
-    if rough(high)[0] > labels:
-        from scipy.optimize import brentq
-
-        high = brentq(lambda z: rough(z)[0] - labels, _LOWEST, high, rtol=1e-4)
+    low = _LOWEST
+    while high > 1.001 * low:
+        middle = (low + high) / 2
+        low, high = (middle, high) if rough(middle)[0] <= labels else (low, middle)
     return _refine(cache(fine), labels, high, ceiling)
 
 

@@ -27,7 +27,7 @@ _MAX_SWEEPS = 150
 
 
 def accuracy_by_sweep(crowd: Crowd, labels_per_task: float, labels_per_worker: int) -> Floats:
-    """Return the accuracy in a large project after each sweep of mean field, until it settles.
+    """Estimate the accuracy in a large project after each sweep of mean field, until it settles.
 
     The first sweep is a majority vote. The last entry is the estimate that `uniform_accuracy`
     returns for unknown skills. Ties count half.
@@ -70,14 +70,18 @@ def _evolve(
     m = np.tanh((start * np.repeat(others[0] @ SIDES, size) + s * weights[:, None]) / 2)
     whole = np.tanh(start * np.repeat(tasks[0] @ SIDES, whole_size) / 2)
 
+    # An echo takes time to return, so tables are read at a running mean of the member's values.
+    # That moves no solution, but affects which of several is reached.
+    past_w, past_m, past_whole = w, m, whole
     accuracies, before = [], np.zeros(2)
     for _ in range(_MAX_SWEEPS):
         # Both sets of arguments follow the range that is in use, as a real neighbour would.
         leans = _LEANS * np.abs(m).max()
-        w = workers.weight(_read(agreement(s * m), weights, w) + s * leans[:, None])
+        w = workers.weight(_read(agreement(s * m), weights, past_w) + s * leans[:, None])
         weights = np.linspace(w.min(), w.max(), len(weights))
-        m = np.tanh((_read(other_votes(s * w), leans, m) + s * weights[:, None]) / 2)
-        whole = np.tanh(_read(all_votes(s * w), leans, whole) / 2)
+        m = np.tanh((_read(other_votes(s * w), leans, past_m) + s * weights[:, None]) / 2)
+        whole = np.tanh(_read(all_votes(s * w), leans, past_whole) / 2)
+        past_w, past_m, past_whole = (past_w + w) / 2, (past_m + m) / 2, (past_whole + whole) / 2
         accuracies.append(float(np.clip(0.5 + shares @ np.sign(whole) / 2, 0, 1)))
         now = np.array([shares @ whole, shares @ np.abs(whole)])
         if np.abs(now - before).max() <= _TOLERANCE * now[1]:

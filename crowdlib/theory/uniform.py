@@ -40,6 +40,8 @@ def uniform_accuracy(
     By default workers' accuracies are known, and the result is right to 1e-5. Given
     `labels_per_worker` they are unknown, and the result is an estimate, by density evolution, of
     what mean-field inference (Eq. 2 and 3) reaches in a large project with the crowd's `prior`.
+    It is within 0.005 of simulation for most crowds, but can miss by 0.02 if the mean accuracy is
+    near 1/2 or if alpha + beta is 2 or less.
 
     Examples
     --------
