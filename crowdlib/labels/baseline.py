@@ -16,12 +16,13 @@ class Baseline:
 
     The confusion is never refitted. Left free it would drift, until a rare class came to mean "a
     hard task". A task with one label and no gold cannot tell a rare class from a mistake, so it
-    counts toward the prevalence as labelled, and toward nothing else here.
+    counts toward the prevalence as labelled, and toward nothing else here. That is so unless
+    the confusion is `known` from elsewhere.
     """
 
-    def __init__(self, tally: Tally, shares: Floats) -> None:
+    def __init__(self, tally: Tally, shares: Floats, known: Floats | None = None) -> None:
         votes, self._tally = tally.votes, tally
-        checked = np.diff(tally.starts) > 1
+        checked = np.diff(tally.starts) > (1 if known is None else 0)
         checked[gold_tasks(tally.gold)] = True
         self._checked = checked.astype(float)
         self._lone = votes.take(np.flatnonzero(~checked[votes.task]))
@@ -32,7 +33,7 @@ class Baseline:
         counts *= self._voice[tally.worker, None]
         guess = np.bincount(votes.label, minlength=votes.n_classes) + 1
         table = _LABELS * (_KNOWS * np.eye(votes.n_classes) + (1 - _KNOWS) * guess / guess.sum())
-        table += tally.by_label(counts)
+        table = table + tally.by_label(counts) if known is None else known.copy()
         self.accuracy = float(np.trace(table) / table.sum())
         self.confusion = normalise(table)
 

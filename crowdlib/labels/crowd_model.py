@@ -46,6 +46,7 @@ def fit_crowd(
     *,
     start: CrowdFit | None = None,
     expected: ArrayLike | None = None,
+    confusion: Floats | None = None,
     tolerance: float = 5e-4,
     max_iterations: int = 200,
     constants: Constants = Constants(),
@@ -59,6 +60,8 @@ def fit_crowd(
     start : An earlier fit with the same codes, to begin from. Tasks and workers may be added.
     expected : For each vote, an outside estimate of the chance that it is right. It takes the
         place of the crowd's mean as the prior. For one per worker, pass `values[votes.worker]`.
+    confusion : An outside estimate of the crowd's P(label | class), class by label. It takes the
+        place of the one measured against the plain vote.
     tolerance : Stop once a sweep moves less than this much probability per task.
     max_iterations : Stop after this many sweeps in any case.
     constants : The model's constants, for those who study it.
@@ -77,7 +80,8 @@ def fit_crowd(
     tally = arrange(votes, gold)
     outside = None if expected is None else _check_expected(expected, len(votes))[tally.order]
     votes, belief = tally.votes, _plain_vote(tally, constants.sharpness)
-    crowd, counts = Baseline(tally, belief), np.empty((len(tally.worker), votes.n_classes))
+    crowd = Baseline(tally, belief, confusion)
+    counts = np.empty((len(tally.worker), votes.n_classes))
     prevalence, own = crowd.prevalence(belief), _worker_means(votes, outside)
     _first_belief(tally, start, belief)
 
