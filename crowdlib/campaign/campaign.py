@@ -1,0 +1,197 @@
+"""The calls that a requester's labelling tool makes: who is here, and what did they answer?"""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from crowdlib import _checks
+from crowdlib._types import PathName, Seed
+from crowdlib.campaign import desk, tables
+from crowdlib.campaign.desk import Step
+from crowdlib.campaign.journal import Journal, now
+from crowdlib.campaign.setup import (
+    Id,
+    Setup,
+    check_classes,
+    check_size,
+    code_gold,
+    needs,
+    plain_id,
+    plain_ids,
+)
+from crowdlib.campaign.store import Event, Store
+from crowdlib.labels.aggregation import Aggregation
+from crowdlib.labels.coding import Gold
+
+
+class Campaign:
+    """A live labelling job that teaches, tests, allocates and aggregates. See docs/campaign.md.
+
+    Make one with `create` or `open`. Threads may share the object, and processes the file.
+
+    Examples
+    --------
+    >>> campaign = Campaign.create(None, tasks=["a"], classes=["no", "yes"], budget=0.2, cost=0.1)
+    >>> for worker in ["ann", "bob", "cy"]:
+    ...     if campaign.next(worker).kind == "work":
+    ...         paid = campaign.record(worker, "yes")
+    >>> campaign.spent, campaign.results().labels.to_dict()
+    (0.2, {'a': 'yes'})
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._journal = Journal(store)
+
+    @classmethod
+    def create(
+        cls,
+        path: PathName | None,
+        tasks: Iterable[Any],
+        classes: Iterable[Any],
+        gold: "Gold | None" = None,
+        *,
+        budget: float,
+        cost: float,
+        teach_cost: float | None = None,
+        rng: Seed = 0,
+        p_need: float | Mapping[Any, float] | None = None,
+        lessons: bool = True,
+        confidence: float = 0.9999,
+        expires: float | None = 3600,
+    ) -> "Campaign":
+        """Start a campaign in a new file. An existing one is never overwritten.
+
+        Parameters
+        ----------
+        path : The file. None keeps the campaign in memory, for a simulation.
+        tasks, classes : Ids and possible answers: text or numbers.
+        gold : Questions with known answers: a table of task, label and, for lessons, rule.
+        budget, cost, teach_cost : All the money, and the pay for a question and for a lesson.
+            By default a lesson costs as much as a question.
+        rng : Orders the tasks and the gold.
+        p_need : The chance that a task needs a rule, or a dict by rule. By default, the share of
+            the gold that has the rule.
+        lessons : False if the tool cannot show lessons.
+        confidence : A task this sure gets no more labels.
+        expires : Seconds after which an assignment's task and money are free again; None for never.
+        """
+        ids, names = plain_ids("task", tasks), check_classes(classes)
+        check_size(len(ids), len(names))
+        rules, coded = code_gold(gold, names)
+        if _checks.number("confidence", confidence, 0, 1, above=True) == 1:
+            raise ValueError("confidence must be below 1: no number of labels gives certainty")
+        setup = Setup(
+            classes=names,
+            rules=rules,
+            gold=coded,
+            p_need=needs(p_need, rules, coded),
+            cost=_checks.number("cost", cost, 0, above=True),
+            teach_cost=_checks.number("teach_cost", cost if teach_cost is None else teach_cost, 0),
+            lessons=bool(lessons),
+            confidence=float(confidence),
+            expires=None if expires is None else _checks.number("expires", expires, 0, above=True),
+            seed=int(_checks.generator(rng).integers(2**53)),
+        )
+        facts = {"setup": vars(setup), "tasks": ids, "budget": _checks.number("budget", budget, 0)}
+        events = [
+            Event(number, now(), kind, data=json.dumps(data))
+            for number, (kind, data) in enumerate(facts.items(), 1)
+        ]
+        return cls(Store.create(path, events))
+
+    @classmethod
+    def open(cls, path: PathName) -> "Campaign":
+        """Carry on with the campaign in this file. Keep the object: opening reads every event."""
+        return cls(Store.open(path))
+
+    def next(self, worker: Id) -> Step:
+        """Return what this worker should do. It stays the same until they answer or leave."""
+        name = plain_id("worker", worker)
+        step = None
+        while step is None:
+            step = self._journal.change(lambda: desk.offer(self._journal, name))
+        return step
+
+    def record(self, worker: Id, answer: Any = None, *, step: Step | int | None = None) -> bool:
+        """Store the answer to the worker's latest step, or None after a lesson.
+
+        Give the `step`, or its id, if an answer can arrive after the worker's next step was
+        fetched. Repeating a call changes nothing. The result is False only for an answer that came
+        so late that its money had been spent: it is kept, but neither paid for nor used.
+        """
+        name, number = plain_id("worker", worker), step.id if isinstance(step, Step) else step
+        if step is not None:
+            number = _checks.count("The id of the step", number)
+        return self._journal.change(lambda: desk.accept(self._journal, name, answer, number))
+
+    def leave(self, worker: Id) -> None:
+        """Note that the worker has gone, and free their assignment. They may come back."""
+        name = plain_id("worker", worker)
+        self._journal.change(lambda: desk.see_off(self._journal, name))
+
+    def add_tasks(self, tasks: Iterable[Any]) -> None:
+        """Add the tasks that are new. Each call refits, so add many at once."""
+        ids = plain_ids("task", tasks)
+        self._journal.change(lambda: desk.add_tasks(self._journal, ids))
+
+    def set_budget(self, total: float) -> None:
+        """Add money, or take some back, by naming the new total. So a repeat adds nothing."""
+        total = _checks.number("The budget", total, 0)
+        self._journal.change(lambda: desk.set_budget(self._journal, total))
+
+    @property
+    def budget(self) -> float:
+        """All the money, spent or not."""
+        return self._journal.read(lambda ledger: float(ledger.budget))
+
+    @property
+    def spent(self) -> float:
+        """The pay for the answers and lessons recorded so far."""
+        return self._journal.read(lambda ledger: float(ledger.spent))
+
+    @property
+    def reserved(self) -> float:
+        """The money set aside for open assignments. With `spent`, it never exceeds `budget`."""
+        return self._journal.read(lambda ledger: float(ledger.reserved))
+
+    def results(self) -> Aggregation:
+        """Return the answers so far, as `aggregate` does. `unlabelled` lists the other tasks."""
+        return self._journal.read(tables.results)
+
+    def labels(self) -> pd.DataFrame:
+        """Return the answers to real tasks as `aggregate` reads them: task, worker, label."""
+        return self._journal.read(tables.labels)
+
+    def log(self) -> pd.DataFrame:
+        """Return the history as `fit_teaching` reads it: worker, action, rule, correct."""
+        return self._journal.read(tables.log)
+
+    def workers(self) -> pd.DataFrame:
+        """Return a row per worker: their status, record and pay, and what is believed of them."""
+        return self._journal.read(lambda _: tables.workers(self._journal.picture))
+
+    def events(self) -> pd.DataFrame:
+        """Return a row for every assignment, answer, expiry, departure and rejection."""
+        return self._journal.read(
+            lambda ledger: tables.events(ledger, self._journal.store.after(0))
+        )
+
+    def close(self) -> None:
+        """Let go of the file. Nothing is lost without this."""
+        with self._journal.lock:
+            self._journal.store.close()
+
+    def __enter__(self) -> "Campaign":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        ledger = self._journal.ledger
+        return (
+            f"Campaign({len(ledger.tasks):,} tasks, {len(ledger.roster):,} workers, "
+            f"{float(ledger.spent):,g} of {float(ledger.budget):,g} spent)"
+        )

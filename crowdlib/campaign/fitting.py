@@ -1,0 +1,128 @@
+"""Everything that a campaign estimates, as a function of its ledger alone.
+
+Gold teaches it the crowd. The crowd gives a belief about each worker, the beliefs weigh the votes,
+and the votes' agreement revises the beliefs. The aggregator has the last word on each task.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crowdlib._types import Floats, Ints
+from crowdlib.campaign.evidence import leaning, look_back
+from crowdlib.campaign.ledger import CORRECT, KIND, LABEL, TASK, WORKER, Ledger
+from crowdlib.campaign.setup import Setup
+from crowdlib.labels.crowd_fit import CrowdFit
+from crowdlib.labels.crowd_model import Constants, fit_crowd
+from crowdlib.labels.one_coin import weighted_vote
+from crowdlib.labels.profiles import Shrinkage
+from crowdlib.labels.votes import Votes
+from crowdlib.teaching.actions import TEST, WORK
+from crowdlib.teaching.belief import new_worker
+from crowdlib.teaching.chains import arrange, unlinked
+from crowdlib.teaching.estimates import to_model
+from crowdlib.teaching.family import Shape
+from crowdlib.teaching.model import TeachingModel, WorkerClass
+from crowdlib.teaching.posterior import Posterior, ascend
+
+_ROUNDS = 2  # Of beliefs weighing votes and votes revising beliefs.
+_PASSES = 40  # The most passes of Baum-Welch.
+_ENOUGH = 50_000  # Events of the latest workers, from which the crowd is learned.
+_SUREST = 0.98
+_EVEN = 300.0  # The gold answers per class that the guess of even errors is worth.
+# The belief already knows a worker's skill, so the aggregator needs many labels to overrule it.
+_TRUSTING = Constants(Shrinkage(skill=100, habit=30, row=100))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The `model` of the crowd, `beliefs[worker]`, the `votes`, and the `crowd` fitted to them.
+
+    `expected` is each vote's chance of being right, going by its worker's other answers.
+    """
+
+    model: TeachingModel
+    beliefs: Floats
+    votes: Votes
+    expected: Floats
+    crowd: CrowdFit
+
+
+def fit_campaign(ledger: Ledger, sweeps: int) -> Fit:
+    """Return the estimates, with at most this many sweeps of the aggregator."""
+    history, classes = ledger.history, len(ledger.setup.classes)
+    history = history[np.argsort(history[:, WORKER], kind="stable")]
+    workers = max(len(ledger.roster), 1)
+    starts = np.append(0, np.bincount(history[:, WORKER], minlength=workers).cumsum())
+    events, work = history[:, :WORKER].copy(), history[:, KIND] == WORK
+    model = _crowd_model(ledger.setup, events, starts)
+    task, worker, label = (history[work, column] for column in (TASK, WORKER, LABEL))
+    votes = Votes(task, worker, label, max(len(ledger.tasks), 1), workers, classes)
+
+    lean = np.ones(len(events))
+    for remaining in range(_ROUNDS, -1, -1):
+        beliefs = np.repeat(new_worker(model.rates)[None], workers, axis=0)
+        accuracy = look_back(events, starts, lean, model.rates, model.need, beliefs)
+        expected = credible(accuracy[work], classes)
+        if remaining:
+            lean[work] = leaning(_support(votes, expected), classes)
+    crowd = fit_crowd(
+        votes,
+        expected=expected,
+        confusion=_confusion(ledger, history, expected),
+        max_iterations=sweeps,
+        constants=_TRUSTING,
+    )
+    return Fit(model, beliefs, votes, expected, crowd)
+
+
+def credible(accuracy: Floats | float, classes: int) -> Floats:
+    """Return accuracies kept above chance and below certainty, so that every vote counts a bit."""
+    return np.asarray(np.minimum(np.maximum(accuracy, 1.02 / classes), _SUREST))
+
+
+def _crowd_model(setup: Setup, events: Ints, starts: Ints) -> TeachingModel:
+    """Return the likeliest crowd of learners and spammers. With no gold, a broad guess at one."""
+    prices = TeachingModel(
+        max(len(setup.rules), 1),
+        p_need=setup.p_need or 1.0,
+        cost=setup.cost,
+        teach_cost=setup.teach_cost,
+    )
+    if not setup.rules:
+        chance = 1 / len(setup.classes)
+        mixed = [WorkerClass.spammers(0.15, chance)]
+        weak = chance + 0.35 * (1 - chance)
+        return replace(prices, p_know=0.5, p_learn=0, p_lose=0, p_guess=weak, classes=mixed)
+    first = max(int(np.searchsorted(starts, len(events) - _ENOUGH, side="right")) - 1, 0)
+    chains = arrange(
+        events[starts[first] :], starts[first:] - starts[first], unlinked(prices.rules)
+    )
+    posterior = Posterior(chains, Shape(prices.rules, leaving=True, spammers=True))
+    model = to_model(ascend(posterior.at(posterior.mean), _PASSES)[0], prices)
+    taught = [setup.teaches(rule) for rule in range(model.rules)]
+    return replace(model, p_learn=tuple(model.rates.learn[0] * taught))
+
+
+def _confusion(ledger: Ledger, history: Ints, expected: Floats) -> Floats:
+    """Return the crowd's confusion: even errors, leaning as they do on gold.
+
+    The votes cannot be left to tell it. Further labels go to the tasks whose votes disagree with
+    the fit, so a lean that began as noise would feed on itself.
+    """
+    classes, tests = len(ledger.setup.classes), history[history[:, KIND] == TEST]
+    right = (expected.sum() + 0.5 + 0.5 / classes) / (len(expected) + 1)
+    table = np.where(np.eye(classes), right, (1 - right) / (classes - 1)) * _EVEN
+    truth = np.array([accepted[0] for _, _, accepted in ledger.setup.gold], int)[tests[:, TASK]]
+    np.add.at(table, (np.where(tests[:, CORRECT], tests[:, LABEL], truth), tests[:, LABEL]), 1)
+    return np.asarray(table / table.sum(axis=1, keepdims=True))
+
+
+def _support(votes: Votes, accuracy: Floats) -> Floats:
+    """Return the probability of each vote's answer, according to the task's other votes."""
+    if not len(votes):
+        return accuracy
+    apart = replace(votes, worker=np.arange(len(votes)), n_workers=len(votes))
+    with_it = weighted_vote(apart, accuracy)[votes.task, votes.label]
+    own = accuracy * (votes.n_classes - 1) / (1 - accuracy)
+    return np.asarray(with_it / (with_it + (1 - with_it) * own))

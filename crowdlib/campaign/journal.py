@@ -1,0 +1,98 @@
+"""One process's copy of a campaign, kept in step with the file.
+
+A change reads the events that other processes have added, decides, and appends its own, all in one
+transaction. Refits are events too. So every process holds the same estimates, and a campaign that
+is reopened makes the choices that it would have made anyway.
+"""
+
+import json
+import time
+from collections.abc import Callable
+from threading import RLock
+from typing import Any, TypeVar
+
+from crowdlib.campaign.ledger import Ledger
+from crowdlib.campaign.picture import Picture
+from crowdlib.campaign.setup import Id, Setup
+from crowdlib.campaign.store import Event, Store
+
+T = TypeVar("T")
+
+_REFITS = ("refit", "tasks", "budget")  # The events after which everything is estimated afresh.
+_GROWTH, _SOONEST, _LATEST = 0.25, 20, 10_000  # Answers between refits: a share, and its limits.
+
+
+class Journal:
+    """The `store`, the `ledger` of its facts, and the `picture` drawn from them."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.lock = store, RLock()
+        self._written: list[Event] = []
+        self._load()
+        self.picture.rehearse()
+
+    @property
+    def refit_due(self) -> bool:
+        """Whether enough has been answered since the last fit."""
+        return sum(self.ledger.paid) >= self._refit_at
+
+    def read(self, view: Callable[[Ledger], T]) -> T:
+        """Return a view of the latest state."""
+        with self.lock:
+            self._recover()
+            self._absorb(self.store.after(self.ledger.events))
+            return view(self.ledger)
+
+    def change(self, decide: Callable[[], T]) -> T:
+        """Run `decide` on the latest state. What it writes takes effect once it is on disk."""
+        with self.lock:
+            self._recover()
+            while True:
+                self._written = []
+                with self.store.writing():
+                    events = self.store.after(self.ledger.events)
+                    if not any(event.kind in _REFITS for event in events):
+                        self._absorb(events)
+                        result = decide()
+                        self.store.append(self._written)
+                        break
+                self._absorb(events)  # The file stays free for others while this process refits.
+            self._absorb(self._written)
+            return result
+
+    def write(self, kind: str, worker: Id | None = None, **fields: Any) -> int:
+        """Add an event to the current change, and return its number."""
+        number = self.ledger.events + len(self._written) + 1
+        name = None if worker is None else json.dumps(worker)
+        self._written.append(Event(number, now(), kind, name, **fields))
+        return number
+
+    def _load(self) -> None:
+        events = self.store.after(0)
+        if len(events) < 3:
+            raise self.store.damaged("its settings are missing")
+        self.ledger = Ledger(Setup(**json.loads(events[0].data or "")))
+        self._absorb(events)
+
+    def _recover(self) -> None:
+        if self._interrupted:  # As by a notebook's stop button, halfway through an event.
+            self._load()
+
+    def _absorb(self, events: list[Event]) -> None:
+        ledger, self._interrupted = self.ledger, True
+        last = max((n + 1 for n, event in enumerate(events) if event.kind in _REFITS), default=0)
+        if last:
+            for event in events[:last]:
+                ledger.apply(event)
+            self.picture, answers = Picture(ledger), sum(ledger.paid)
+            self._refit_at = answers + min(max(_GROWTH * answers, _SOONEST), _LATEST)
+        for event in events[last:]:
+            was_open = event.step in ledger.open
+            ledger.apply(event)
+            self.picture.apply(event, was_open)
+        self._interrupted = False
+
+
+def now() -> int:
+    """Return the milliseconds since 1970. The clock decides only when an assignment expires."""
+    return time.time_ns() // 1_000_000

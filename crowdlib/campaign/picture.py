@@ -1,0 +1,134 @@
+"""The last fit, kept up to date answer by answer until the next one."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from crowdlib._types import Floats
+from crowdlib.allocation.value import label_value, outlook
+from crowdlib.campaign.evidence import leaning, take_in
+from crowdlib.campaign.fitting import Fit, credible, fit_campaign
+from crowdlib.campaign.ledger import Assignment, Ledger, Worker
+from crowdlib.campaign.store import Event
+from crowdlib.labels.one_coin import weighted_vote
+from crowdlib.labels.votes import Votes
+from crowdlib.teaching.actions import NONE, TEST, WORK
+from crowdlib.teaching.belief import new_worker
+from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.quick import quick_program
+
+_BAR, _CURIOSITY = 0.5, 2.5
+_SWEEPS = 5
+_MARGIN = 1.15  # How much dearer than the campaign's average a worker's gain may be.
+_HORIZON = (5, 200)  # The least and most questions ahead that a plan looks.
+_FIRST = 1e6  # The worth of a task's first label, above that of any other.
+CLOSED = -1.0
+
+
+class Picture:
+    """Each worker's belief, each task's worth, and the plan that goes with them.
+
+    `worth[task]` is the allocator's value of one more label, or CLOSED.
+    """
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, setup = ledger, ledger.setup
+        fit, self.classes = fit_campaign(ledger, _SWEEPS), len(setup.classes)
+        self.crowd, self.state = fit.crowd, fit.crowd.state
+        self._beliefs: dict[int, Floats] = dict(enumerate(fit.beliefs))
+
+        self.labels = np.bincount(fit.votes.task, minlength=fit.votes.n_tasks)
+        held = [step.task for step in ledger.open.values() if step.kind == WORK]
+        self.pending = np.bincount(np.array(held, int), minlength=len(self.labels))
+        self._view = outlook(self.crowd, self.state, self.labels)
+        self._ties = 1 + 1e-6 * np.random.default_rng(setup.seed).random(len(self.labels))
+        self._settled = math.log(setup.confidence / (1 - setup.confidence))
+        self.worth = np.minimum(self._view.values(self.pending), _FIRST) * self._ties
+        self.worth[(self._view.log_odds >= self._settled) & (self.labels > 0)] = CLOSED
+        self.worth[ledger.known + list(range(len(ledger.tasks), len(self.worth)))] = CLOSED
+        self.untouched = int(np.count_nonzero(self.worth >= _FIRST))
+
+        self.spend = (float(ledger.spent) + 20 * setup.cost) / (len(fit.expected) + 10)
+        self.model = _priced(fit, ledger, self.spend)
+        self.tests_wanted = _CURIOSITY * math.sqrt(sum(ledger.paid)) if setup.rules else 0
+        self.program = quick_program(self.model)
+
+    def belief(self, worker: Worker | None) -> Floats:
+        """Return the belief about a worker, or about a newcomer."""
+        if worker is not None and worker.index in self._beliefs:
+            return self._beliefs[worker.index]
+        return new_worker(self.model.rates)
+
+    def accuracy(self, worker: Worker | None) -> float:
+        """Return the chance that the worker's next answer to a real task is right."""
+        rates, need = self.model.rates, self.model.need
+        return take_in(self.belief(worker).copy(), rates, need, WORK, NONE, NONE, 1.0)
+
+    def rehearse(self) -> None:
+        """Compile the kernels that no fit of an empty campaign reaches, before anyone waits."""
+        self.accuracy(None)
+        self.program.advice(self.belief(None), NONE)
+        label_value(0.0, 1.0, 1.0, 0.0)
+        one = np.zeros(1, np.int64)
+        weighted_vote(Votes(one, one, one, 1, 1, 2), [0.5])
+
+    def apply(self, event: Event, was_open: bool) -> None:
+        """Take in an event that the ledger has just applied."""
+        step = self.ledger.assignments.get(event.step or event.number)
+        if step is None:
+            return
+        if event.kind == "answer":
+            self._learn(step)
+        if step.kind == WORK:
+            task = step.task
+            self.untouched -= self.labels[task] + self.pending[task] == 0
+            self.labels[task] += event.kind == "answer"
+            self.pending[task] += (step.number in self.ledger.open) - was_open
+            self.untouched += self.labels[task] + self.pending[task] == 0
+            self._revalue(task)
+
+    def _learn(self, step: Assignment) -> None:
+        belief = self._beliefs[step.worker] = self.belief(self.ledger.roster[step.worker])
+        correct = int(self.ledger.is_right(step)) if step.kind == TEST else NONE
+        lean, row = 1.0, slice(step.task, step.task + 1)
+        if step.kind == WORK and self.labels[step.task]:
+            support = self.crowd.posterior(self.state[row])[0, step.label]
+            lean = float(leaning(support, self.classes))
+        rates, need = self.model.rates, self.model.need
+        accuracy = take_in(belief, rates, need, step.kind, step.rule, correct, lean)
+        if step.kind == WORK:
+            vote = self.crowd.step(step.label, accuracy=credible(accuracy, self.classes))
+            self.state[row] += vote
+            view = outlook(self.crowd, self.state[row], self.labels[row] + 1)
+            self._view.log_odds[row], self._view.step[row] = view.log_odds, view.step
+
+    def _revalue(self, task: int) -> None:
+        log_odds, labels = self._view.log_odds[task], float(self.labels[task])
+        value = label_value(log_odds, self._view.step[task], labels, float(self.pending[task]))
+        settled = labels and log_odds >= self._settled
+        self.worth[task] = CLOSED if settled else min(value, _FIRST) * self._ties[task]
+
+
+def _priced(fit: Fit, ledger: Ledger, spend: float) -> TeachingModel:
+    """Return the fitted model with the value of work that the tasks and the money imply.
+
+    The more labels a task can have, the more of a poor answer is wasted on what the others had
+    already shown, so the bar that an answer must clear rises from chance. A unit of accuracy above
+    the bar is worth what the campaign has been paying for one, and a margin. The plan looks no
+    further ahead than each worker's share of the money lasts.
+    """
+    setup, chance = ledger.setup, 1 / len(ledger.setup.classes)
+    guess = chance + 0.4 * (1 - chance)  # Stands for ten votes, until there are real ones.
+    typical = (fit.expected.sum() + 10 * guess) / (len(fit.expected) + 10)
+    questions = float(ledger.free) / setup.cost
+    overlap = float(ledger.budget) / spend / max(len(ledger.tasks), 1)
+    bar = chance + (typical - chance) * _BAR * np.clip(overlap - 1, 0, 1)
+    rest = len(setup.classes) - 1
+    ahead = np.clip(questions / max(len(ledger.present), 1), *_HORIZON)
+    return replace(
+        fit.model,
+        prior=(bar, *[(1 - bar) / rest] * rest),
+        utility=_MARGIN * spend / (typical - bar),
+        discount=1 - 1 / ahead,
+    )
