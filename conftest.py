@@ -9,6 +9,8 @@ from hypothesis import settings
 ROOT = Path(__file__).parent
 
 os.environ["TQDM_DISABLE"] = "1"  # A progress bar is output that nbval would compare.
+for setting in "DATA", "SCHEDULER", "CHECKPOINTS":  # The stored outputs are made without these.
+    os.environ.pop(f"CROWDLIB_{setting}", None)
 os.environ["PYTHONPATH"] = str(ROOT)  # Notebook kernels test this checkout.
 os.environ.pop("CROWDLIB_DATA", None)  # Stored outputs are those of a reader with no real data.
 

@@ -1,6 +1,17 @@
 """Figures and notebook helpers. No mathematics lives here, and `import crowdlib` leaves it out."""
 
+from crowdlib.plotting.maps import regions, shades
 from crowdlib.plotting.notebook import explore, print_table, save_table, show, start
 from crowdlib.plotting.style import panels, series
 
-__all__ = ["explore", "panels", "print_table", "save_table", "series", "show", "start"]
+__all__ = [
+    "explore",
+    "panels",
+    "print_table",
+    "save_table",
+    "regions",
+    "shades",
+    "series",
+    "show",
+    "start",
+]

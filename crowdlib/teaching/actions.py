@@ -21,10 +21,18 @@ class Action:
         "work", "test", "teach" or "reject".
     rule
         The index of the rule to test or teach, else None.
+
+    Examples
+    --------
+    >>> print(Action("test", 1))
+    test rule 1
     """
 
     kind: str
     rule: int | None = None
+
+    def __str__(self) -> str:
+        return self.kind if self.rule is None else f"{self.kind} rule {self.rule}"
 
     @classmethod
     def of(cls, kind: int, rule: int) -> "Action":

@@ -1,0 +1,2 @@
+points: 13
+workers: 10000
