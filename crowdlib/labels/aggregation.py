@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._types import Floats
-from crowdlib.labels.coding import Coded, Gold, Names, encode, positions
+from crowdlib._types import Bools, Floats, Ints
+from crowdlib.labels.coding import LOST_LABELS, Coded, Gold, Names, encode, positions
 from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote, mean_field_with_gold
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.export import Labels
 from crowdlib.labels.tally import gold_tasks, row_maxima
+from crowdlib.labels.votes import Votes
 from crowdlib.labels.workers import agreement, describe_workers
 
 METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
-_TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
+TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,11 +108,8 @@ def aggregate(
     {1: 'cat', 2: 'dog'}
     """
     _checks.choice("method", method, METHODS)
-    limit = {}
-    if max_iterations is not None:
-        limit["max_iterations"] = _checks.count("max_iterations", max_iterations)
     coded = code_labels(labels, gold, classes=classes, earlier=earlier)
-    return summarise(coded, _estimate(coded, method, limit), method)
+    return summarise(coded, estimate(coded.votes, coded.gold, method, max_iterations), method)
 
 
 def code_labels(
@@ -133,14 +131,15 @@ def code_labels(
     return encode([*batches, labels], golds if gold is None else [*golds, gold], classes)
 
 
-def summarise(coded: Coded, estimate: Estimate | CrowdFit, method: str = "crowdlib") -> Aggregation:
+def summarise(coded: Coded, found: Estimate | CrowdFit, method: str = "crowdlib") -> Aggregation:
     """Return an estimate over `coded.votes` in the caller's own values."""
-    votes, probabilities = coded.votes, estimate.probabilities
+    votes, probabilities = coded.votes, found.probabilities
     best, confidence, tied = _winners(probabilities)
     is_gold = np.zeros(votes.n_tasks, bool)
     is_gold[gold_tasks(coded.gold)] = True
     confidence[is_gold], tied[is_gold] = 1, False  # Any accepted answer is right.
-    lost = pd.Index(coded.dropped["task"][coded.dropped["reason"] != "no task"].unique())
+    no_label = coded.dropped["reason"].isin(LOST_LABELS)
+    lost = pd.Index(coded.dropped["task"][no_label].unique())
     observed, alpha = agreement(votes)
 
     def by_task(values: Any, name: str) -> "pd.Series[Any]":
@@ -153,31 +152,37 @@ def summarise(coded: Coded, estimate: Estimate | CrowdFit, method: str = "crowdl
         tied=by_task(tied, "tied"),
         counts=by_task(np.bincount(votes.task, minlength=votes.n_tasks), "labels"),
         is_gold=by_task(is_gold, "is_gold"),
-        workers=describe_workers(votes, probabilities).set_axis(coded.workers),
+        workers=describe_workers(votes, probabilities, is_gold).set_axis(coded.workers),
         agreement=observed,
         alpha=alpha,
         dropped=coded.dropped,
-        unlabelled=lost[positions(lost, coded.tasks) < 0].dropna().infer_objects().rename("task"),
+        unlabelled=lost[positions(lost, coded.tasks) < 0].infer_objects().rename("task"),
         method=method,
-        iterations=estimate.iterations,
-        converged=estimate.converged,
+        iterations=found.iterations,
+        converged=found.converged,
         coded=coded,
-        fit=estimate if isinstance(estimate, CrowdFit) else None,
+        fit=found if isinstance(found, CrowdFit) else None,
     )
 
 
-def _estimate(coded: Coded, method: str, limit: dict[str, Any]) -> Estimate | CrowdFit:
-    if method == "majority":
-        return Estimate(majority_vote(coded.votes, coded.gold), 0, True)
+def estimate(
+    votes: Votes, gold: Bools, method: str, max_iterations: int | None = None
+) -> Estimate | CrowdFit:
+    """Run the method of this name on coded votes."""
+    limit: dict[str, Any] = {}
+    if max_iterations is not None:
+        limit["max_iterations"] = _checks.count("max_iterations", max_iterations)
+    if _checks.choice("method", method, METHODS) == "majority":
+        return Estimate(majority_vote(votes, gold), 0, True)
     if method == "dawid-skene":
-        return dawid_skene(coded.votes, coded.gold, **limit)
+        return dawid_skene(votes, gold, **limit)
     if method == "mean-field":
-        return mean_field_with_gold(coded.votes, coded.gold, **limit)
-    return fit_crowd(coded.votes, coded.gold, **limit)
+        return mean_field_with_gold(votes, gold, **limit)
+    return fit_crowd(votes, gold, **limit)
 
 
-def _winners(probabilities: Floats) -> tuple[Any, Floats, Any]:
+def _winners(probabilities: Floats) -> tuple[Ints, Floats, Bools]:
     """Return each row's first likeliest class, its probability, and whether it has an equal."""
     top = row_maxima(probabilities)[:, 0]
-    near = probabilities >= top[:, None] - _TIE
+    near = probabilities >= top[:, None] - TIE
     return near.argmax(axis=1), top, np.count_nonzero(near, axis=1) > 1

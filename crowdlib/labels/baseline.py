@@ -3,12 +3,13 @@
 import numpy as np
 
 from crowdlib._types import Floats
-from crowdlib.labels.tally import Tally, add_rows, gold_tasks, normalise
+from crowdlib.labels.tally import Tally, add_rows, normalise
+from crowdlib.labels.votes import Votes
 
 _KNOWS = 0.6  # Before any label, a worker is taken to know this share of answers, and guess others.
 _LABELS = 10.0  # The labels per class that this is worth.
 _TASKS = 30.0  # The tasks per class that the plain vote's prevalence is worth.
-_VOICE = 20.0  # No worker counts for more labels than this, or a busy spammer would set the norm.
+_VOICE = 20.0  # No worker or task counts for more labels than this, so none sets the norm alone.
 
 
 class Baseline:
@@ -22,14 +23,17 @@ class Baseline:
 
     def __init__(self, tally: Tally, shares: Floats, known: Floats | None = None) -> None:
         votes, self._tally = tally.votes, tally
-        checked = np.diff(tally.starts) > (1 if known is None else 0)
-        checked[gold_tasks(tally.gold)] = True
+        checked = tally.checked()
+        if known is not None:
+            checked[votes.task] = True
         self._checked = checked.astype(float)
         self._lone = votes.take(np.flatnonzero(~checked[votes.task]))
         self._voice = 1 / (1 + np.bincount(votes.worker, minlength=votes.n_workers) / _VOICE)
+        self._lone_totals = _lone_totals(self._lone)
         self._voted = self._class_totals(shares)
 
-        counts = add_rows(votes.task, tally.answer, shares * checked[:, None], len(tally.worker))
+        weights = checked * _VOICE / np.maximum(np.diff(tally.starts), _VOICE)
+        counts = add_rows(votes.task, tally.answer, shares * weights[:, None], len(tally.worker))
         counts *= self._voice[tally.worker, None]
         guess = np.bincount(votes.label, minlength=votes.n_classes) + 1
         table = _LABELS * (_KNOWS * np.eye(votes.n_classes) + (1 - _KNOWS) * guess / guess.sum())
@@ -57,5 +61,14 @@ class Baseline:
         return normalise(self._tally.by_label(counts) + _LABELS * self.confusion)
 
     def _class_totals(self, belief: Floats) -> Floats:
-        lone = np.bincount(self._lone.label, minlength=belief.shape[1])
-        return np.asarray(np.einsum("t,tk->k", self._checked, belief) + lone + 1)
+        return np.asarray(np.einsum("t,tk->k", self._checked, belief) + self._lone_totals + 1)
+
+
+def _lone_totals(lone: Votes) -> Floats:
+    """Count unchecked labels by class, evened out the more they come from a single worker.
+
+    One worker who always gives the same answer is no proof that it is the only one.
+    """
+    even = np.sum((np.bincount(lone.worker) / max(len(lone), 1)) ** 2) / 2
+    totals = np.bincount(lone.label, minlength=lone.n_classes)
+    return np.asarray((1 - even) * totals + even * totals.mean())

@@ -13,15 +13,25 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
+from crowdlib.labels.tally import MAX_CELLS
 from crowdlib.labels.votes import Votes
 
 Gold: TypeAlias = "pd.DataFrame | pd.Series[Any] | Mapping[Any, Any]"
 Names: TypeAlias = "pd.Index[Any]"
 
 COLUMNS = ["task", "worker", "label"]
+_REASONS = [
+    "",
+    "no task",
+    "no worker",
+    "empty label",
+    "repeat",
+    "worker gave different answers equally often",
+    "also in a later batch",
+]
+LOST_LABELS = _REASONS[2:]  # Those that may leave a named task with no label.
 OTHER = "(other)"  # Stands for the classes not seen, when only one was.
 MAX_CLASSES = 2_000
-MAX_CELLS = 500_000_000  # Tasks, or workers, times classes: 4 GB for a table of probabilities.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +75,7 @@ def encode(
     table = _stack([_columns(batch, COLUMNS, "labels") for batch in batches])
     names, codes = zip(*(_factorize(table[column]) for column in COLUMNS), strict=True)
     reason = np.zeros(len(table), np.int8)
-    for column in range(3):
+    for column in 2, 1, 0:
         reason[codes[column] < 0] = 1 + column
     dropped = [table[reason > 0].assign(reason=np.array(_REASONS)[reason[reason > 0]])]
     batch = np.repeat(np.arange(len(batches), dtype=np.int32), [len(rows) for rows in batches])
@@ -107,17 +117,6 @@ def positions(values: Iterable[Any], names: Names) -> Ints:
     if not len(wanted) or (wanted.dtype == names.dtype and names.dtype != object):
         return names.get_indexer(wanted)
     return _text(names).get_indexer(_text(wanted))
-
-
-_REASONS = [
-    "",
-    "no task",
-    "no worker",
-    "empty label",
-    "repeat",
-    "worker gave different answers equally often",
-    "also in a later batch",
-]
 
 
 def _columns(table: object, columns: list[str], what: str) -> pd.DataFrame:
@@ -250,6 +249,7 @@ def _classes(voted: Names, gold: "pd.Series[Any]", listed: Iterable[Any] | None)
     if listed is None:
         known, unvoted = voted, answers[positions(answers, voted) < 0]
         if len(unvoted):
+            _check_spelling(unvoted, voted, len(answers))
             _warn(f"Gold names classes that no worker chose: {_some(unvoted)}")
             known = _factorize(pd.Series([*voted, *unvoted], name="label"))[0]
     else:
@@ -266,6 +266,16 @@ def _classes(voted: Names, gold: "pd.Series[Any]", listed: Iterable[Any] | None)
     return pd.Index([*known, OTHER if known[0] != OTHER else f"({OTHER})"], name="label")
 
 
+def _check_spelling(unvoted: Names, voted: Names, n_answers: int) -> None:
+    """Refuse gold in other words than the labels: it would prove every worker wrong."""
+    theirs, ours = (_text(names).str.strip().str.lower() for names in (unvoted, voted))
+    if len(unvoted) == n_answers > 1 or theirs.isin(ours).any():
+        raise ValueError(
+            f"The gold has {_some(unvoted)}, but the labels are {_some(voted)}. Spell them alike, "
+            "or list them all in `classes` if they really differ."
+        )
+
+
 def _report(parts: list[pd.DataFrame]) -> pd.DataFrame:
     columns = [*COLUMNS, "reason"]
     table = _stack([part.astype(object) for part in parts]).reindex(columns=columns)
@@ -279,4 +289,4 @@ def _some(values: "Names | pd.Series[Any]") -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=5)
+    warnings.warn(message, stacklevel=6)

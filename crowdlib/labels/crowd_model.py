@@ -17,7 +17,8 @@ from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.baseline import Baseline
 from crowdlib.labels.crowd_fit import CrowdFit
 from crowdlib.labels.damping import DampingPrior, damp, damping_posterior, measure_correlation
-from crowdlib.labels.profiles import SUREST, Shrinkage, profile, weigh_answers, weigh_tasks
+from crowdlib.labels.profiles import SUREST, profile, weigh_answers, weigh_tasks
+from crowdlib.labels.shrinkage import Shrinkage, adapt
 from crowdlib.labels.tally import (
     Tally,
     arrange,
@@ -79,7 +80,8 @@ def fit_crowd(
     tolerance = _checks.number("tolerance", tolerance, 0)
     tally = arrange(votes, gold)
     outside = None if expected is None else _check_expected(expected, len(votes))[tally.order]
-    votes, belief = tally.votes, _plain_vote(tally, constants.sharpness)
+    votes = tally.votes
+    shrinkage, belief = _first_look(tally, constants)
     crowd = Baseline(tally, belief, confusion)
     counts = np.empty((len(tally.worker), votes.n_classes))
     prevalence, own = crowd.prevalence(belief), _worker_means(votes, outside)
@@ -89,7 +91,7 @@ def fit_crowd(
     while True:
         tally.count(belief, counts)
         prior = np.where(np.isnan(own), crowd.newcomer(belief, counts), own)
-        profiles = profile(tally, counts, crowd, prior, constants.shrinkage)
+        profiles = profile(tally, counts, crowd, prior, shrinkage)
         if converged or iterations == max_iterations:
             break
         weigh_answers(tally, profiles, counts, prior)
@@ -145,21 +147,23 @@ def _discount(
     }
 
 
-def _plain_vote(tally: Tally, sharpness: float) -> Floats:
-    """Return a soft majority vote: shares in proportion to a power of the counts."""
-    return normalise(vote_counts(tally.votes).astype(float) ** sharpness, tally.gold)
+def _first_look(tally: Tally, constants: Constants) -> tuple[Shrinkage, Floats]:
+    """Return the shrinkage, and the plain vote: shares in proportion to a power of the counts."""
+    counts = vote_counts(tally.votes)
+    shares = normalise(counts ** float(constants.sharpness), tally.gold)
+    return adapt(constants.shrinkage, tally, counts), shares
 
 
 def _first_belief(tally: Tally, start: CrowdFit | None, belief: Floats) -> None:
     """Turn the plain vote into the belief to begin from.
 
     If there is gold, other tasks start at zero, so that the first sweep judges workers on the
-    gold alone. The plain vote would side with a majority of inverted workers.
+    gold alone. The plain vote would side with a majority of inverted workers. A task with one
+    label always starts at zero, or that label would prove its worker right.
     """
     known = gold_tasks(tally.gold)
     answers = belief[known]
-    if len(known):
-        belief.fill(0)
+    belief[slice(None) if len(known) else ~tally.checked()] = 0
     if start is not None:
         if len(start.evidence) > len(belief) or len(start.prevalence) != belief.shape[1]:
             raise ValueError("start must be a fit with the same classes, and no more tasks")

@@ -37,8 +37,8 @@ class DampingPrior:
     """
 
     chance: float = 0.5
-    damping: float = 0.8
-    correlation: float = 0.15
+    damping: float = 0.9
+    correlation: float = 0.17
     stray: float = 0.2
 
 

@@ -10,7 +10,6 @@ A label is always weighed by an estimate made without it, so it never vouches fo
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,18 +17,10 @@ import numpy as np
 from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.labels.baseline import Baseline
+from crowdlib.labels.shrinkage import Shrinkage
 from crowdlib.labels.tally import Tally
 
 SUREST = 0.999  # No worker is taken to be right, or wrong, more often than this.
-
-
-@dataclass(frozen=True)
-class Shrinkage:
-    """How many labels the prior is worth: for `skill`, each `habit`, each wrong cell of a `row`."""
-
-    skill: float = 10.0
-    habit: float = 10.0
-    row: float = 8.0
 
 
 class Profiles(NamedTuple):

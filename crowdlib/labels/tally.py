@@ -39,6 +39,12 @@ class Tally:
     label: Ints
     gold: Bools
 
+    def checked(self) -> Bools:
+        """Say which tasks can show a worker to be wrong: those with gold or several labels."""
+        checked = np.diff(self.starts) > 1
+        checked[gold_tasks(self.gold)] = True
+        return checked
+
     def count(self, belief: Floats, out: Floats) -> None:
         """Write, answer by class, how often each answer was given to a task of each class."""
         out.fill(0)

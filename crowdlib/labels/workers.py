@@ -3,18 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from crowdlib._types import Floats
+from crowdlib._types import Bools, Floats
 from crowdlib.labels.tally import add_rows, vote_counts
 from crowdlib.labels.votes import Votes
 
 _Z90 = 1.645  # Normal quantiles: a central 90% interval, and a one-sided test at 1%.
 _Z99 = 2.326
 _USEFUL = 0.4  # Of the way from chance to perfection: a random worker is surely below this.
+_LEAST_VARIANCE = 0.1  # Louis's formula is quadratic, and overstates doubt near accuracy 0 or 1.
 _MOSTLY = 0.9  # A one-sided worker gives one answer this often.
 FLAGS = ("one-sided", "inverted", "random", "none")
 
 
-def describe_workers(votes: Votes, probabilities: Floats) -> pd.DataFrame:
+def describe_workers(votes: Votes, probabilities: Floats, is_gold: Bools) -> pd.DataFrame:
     """Return a row per worker: labels, accuracy, low, high and flag.
 
     Accuracy is the mean probability of the worker's answers. The 90% interval is Wilson's, on
@@ -22,14 +23,16 @@ def describe_workers(votes: Votes, probabilities: Floats) -> pd.DataFrame:
     information), so a worker whom nobody checks has a wide one.
     """
 
-    def mean(values: Floats) -> Floats:
-        return np.bincount(votes.worker, values, votes.n_workers) / np.maximum(given, 1)
+    def total(values: Floats | Bools) -> Floats:
+        return np.bincount(votes.worker, values, votes.n_workers).astype(float)
 
     given = np.bincount(votes.worker, minlength=votes.n_workers)
     right = probabilities[votes.task, votes.label]
-    accuracy = mean(right)
-    doubt = (accuracy - mean(right * right)) / np.maximum(accuracy * (1 - accuracy), 1e-12)
-    checked = np.maximum(given * (1 - doubt), 1e-9)
+    accuracy = total(right) / np.maximum(given, 1)
+    compared = ((np.bincount(votes.task, minlength=votes.n_tasks) > 1) & ~is_gold)[votes.task]
+    variance = np.maximum(accuracy * (1 - accuracy), _LEAST_VARIANCE)
+    doubted = total(right * (1 - right) * compared) / variance
+    checked = total(is_gold[votes.task]) + np.maximum(total(compared) - doubted, 0)
     low, high = _wilson(accuracy, checked, _Z90)
     flag = _flags(votes, probabilities, accuracy, checked)
     return pd.DataFrame(

@@ -1,0 +1,73 @@
+"""How far to trust a worker's own record: less, the more alike the crowd's workers are.
+
+Among equal workers every fitted difference is noise, and loses accuracy to the plain vote. EM
+amplifies such noise, so the spread is measured beforehand, from raw agreement and label counts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdlib._types import Floats, Ints
+from crowdlib.labels.tally import Tally, softmax
+
+# The variance between workers as a multiple of the default, all equally likely beforehand.
+_SPREADS = 2.0 ** np.arange(-6, 3)
+_LEAST_KAPPA = 0.04  # Agreement at chance may hide two camps, so it still carries a signal.
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """How many labels the prior is worth: for `skill`, each `habit`, each wrong cell of a `row`."""
+
+    skill: float = 10.0
+    habit: float = 10.0
+    row: float = 8.0
+
+
+def adapt(least: Shrinkage, tally: Tally, counts: Ints) -> Shrinkage:
+    """Raise `least` to suit the crowd. `counts` holds the votes, task by class."""
+    skill = _skill_spread(tally, counts, least.skill)
+    habit = _habit_spread(tally, least.habit)
+    return Shrinkage(least.skill / skill, least.habit / habit, least.row / max(skill, habit))
+
+
+def _skill_spread(tally: Tally, counts: Ints, strength: float) -> float:
+    """Compare workers by the share of a task's other labels that agree with theirs."""
+    votes, others = tally.votes, np.diff(tally.starts)[tally.votes.task] - 1
+    paired = others > 0
+    agreed = (counts[votes.task, votes.label][paired] - 1) / others[paired]
+    if not len(agreed) or agreed.var() < 1e-12:
+        return _spread(np.zeros(0), np.zeros(0), 1, 0)
+    given = np.bincount(votes.worker[paired], minlength=votes.n_workers)
+    excess = np.bincount(votes.worker[paired], agreed - agreed.mean(), votes.n_workers)
+    # A worker's agreement rises with their accuracy at a slope whose square is kappa.
+    blind = 1 / votes.n_classes
+    kappa = max((agreed.mean() - blind) / (1 - blind), _LEAST_KAPPA)
+    accuracy = blind + np.sqrt(kappa) * (1 - blind)
+    variance = kappa * accuracy * (1 - accuracy) / (strength + 1)
+    squares = excess**2 / (np.maximum(given, 1) * agreed.var())
+    return _spread(squares, given, 1, variance / agreed.var())
+
+
+def _habit_spread(tally: Tally, strength: float) -> float:
+    """Compare workers by how often they use each label."""
+    votes, said = tally.votes, np.bincount(tally.answer)
+    given = np.bincount(votes.worker, minlength=votes.n_workers)
+    shares = np.bincount(votes.label) / max(len(votes), 1)
+    usual = given[tally.worker] * shares[tally.label]
+    pearson = np.bincount(tally.worker, said**2 / usual, votes.n_workers) - given
+    freedom = int(np.count_nonzero(shares)) - 1
+    return _spread(pearson, given, freedom, 1 / (strength * votes.n_classes + 1))
+
+
+def _spread(squares: Floats, given: Ints | Floats, freedom: int, correlation: float) -> float:
+    """Return the posterior mean of the spread, capped at 1.
+
+    A worker's `squares` are chi-squared, inflated by 1 + (given - 1) * spread * correlation.
+    """
+    sizes, group = np.unique(given[given > 1], return_inverse=True)
+    inflation = 1 + np.outer(_SPREADS * correlation, sizes - 1)
+    totals, workers = np.bincount(group, squares[given > 1]), np.bincount(group)
+    fits = -np.sum(totals / inflation + workers * freedom * np.log(inflation), axis=1) / 2
+    return float(softmax(fits) @ np.minimum(_SPREADS, 1))
