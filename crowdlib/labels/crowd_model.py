@@ -150,7 +150,7 @@ def _discount(
 def _first_look(tally: Tally, constants: Constants) -> tuple[Shrinkage, Floats]:
     """Return the shrinkage, and the plain vote: shares in proportion to a power of the counts."""
     counts = vote_counts(tally.votes)
-    shares = normalise(counts ** float(constants.sharpness), tally.gold)
+    shares = normalise(np.power(counts, constants.sharpness, dtype=np.float64), tally.gold)
     return adapt(constants.shrinkage, tally, counts), shares
 
 

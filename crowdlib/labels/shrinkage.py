@@ -58,7 +58,7 @@ def _habit_spread(tally: Tally, strength: float) -> float:
     usual = given[tally.worker] * shares[tally.label]
     pearson = np.bincount(tally.worker, said**2 / usual, votes.n_workers) - given
     freedom = int(np.count_nonzero(shares)) - 1
-    return _spread(pearson, given, freedom, 1 / (strength * votes.n_classes + 1))
+    return _spread(pearson.astype(float), given, freedom, 1 / (strength * votes.n_classes + 1))
 
 
 def _spread(squares: Floats, given: Ints | Floats, freedom: int, correlation: float) -> float:
