@@ -42,6 +42,12 @@ class Aggregation:
     method, iterations, converged : The method, its sweeps, and whether they met the tolerance.
     coded : The votes and gold that were used, as arrays.
     fit : The fitted model of the crowd, under the default method.
+
+    Examples
+    --------
+    >>> result = aggregate(pd.DataFrame({"task": 1, "worker": ["p", "q"], "label": ["a", "b"]}))
+    >>> result.tasks.round(2).loc[1].to_dict()
+    {'label': 'a', 'confidence': 0.5, 'tied': True, 'labels': 2, 'is_gold': False}
     """
 
     labels: "pd.Series[Any]"
@@ -82,7 +88,7 @@ def aggregate(
     *,
     method: str = "crowdlib",
     classes: Iterable[Any] | None = None,
-    earlier: Aggregation | Sequence[Aggregation] = (),
+    earlier: Aggregation | Sequence[Aggregation] | None = None,
     max_iterations: int | None = None,
 ) -> Aggregation:
     """Return an answer and a confidence for each task, and each worker's accuracy.
@@ -117,9 +123,10 @@ def code_labels(
     gold: "Gold | None" = None,
     *,
     classes: Iterable[Any] | None = None,
-    earlier: Aggregation | Sequence[Aggregation] = (),
+    earlier: Aggregation | Sequence[Aggregation] | None = None,
 ) -> Coded:
     """Return the arguments of `aggregate` as arrays."""
+    earlier = [] if earlier is None else earlier
     results: list[Any] = list(earlier) if isinstance(earlier, list | tuple) else [earlier]
     if not all(isinstance(result, Aggregation) for result in results):
         raise TypeError("earlier must be a result of aggregate, or a list of them")

@@ -35,6 +35,13 @@ class CrowdFit:
     votes : The labels, sorted by task.
     evidence, exposure : By task, log P(labels | class) and the sum of squared skills.
     iterations, converged : The sweeps made, and whether the last met the tolerance.
+
+    Examples
+    --------
+    >>> from crowdlib.labels.crowd_model import fit_crowd
+    >>> fit = fit_crowd(Votes([0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 1, 1], 2, 2, 2))
+    >>> fit.posterior(fit.step(0) + fit.step(1)).round(2).tolist()
+    [0.5, 0.5]
     """
 
     probabilities: Floats

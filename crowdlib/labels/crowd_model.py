@@ -1,7 +1,8 @@
 """The default method: workers shrunk toward their crowd, and evidence damped by correlation.
 
 1. The crowd's confusion is measured against the plain vote (`baseline`).
-2. EM estimates the answers, the prevalence, the crowd's accuracy and each worker (`profiles`).
+2. EM estimates the answers, the prevalence, the crowd's accuracy and each worker (`profiles`),
+   trusting a worker's own record less when the workers look alike (`shrinkage`).
 3. A last pass weighs each label by estimates made without it, and measures how far errors on a
    task go together. The evidence is discounted accordingly (`damping`).
 """
@@ -34,7 +35,7 @@ __all__ = ["Constants", "CrowdFit", "fit_crowd"]
 
 @dataclass(frozen=True)
 class Constants:
-    """What was chosen on real label sets. `python -m benchmarks.aggregation` repeats the choice."""
+    """What was chosen on real label sets. `benchmarks/aggregation.py` tests the choice."""
 
     shrinkage: Shrinkage = Shrinkage()  # noqa: RUF009
     damping: DampingPrior = DampingPrior()  # noqa: RUF009
