@@ -12,7 +12,6 @@ os.environ["TQDM_DISABLE"] = "1"  # A progress bar is output that nbval would co
 for setting in "DATA", "SCHEDULER", "CHECKPOINTS":  # The stored outputs are made without these.
     os.environ.pop(f"CROWDLIB_{setting}", None)
 os.environ["PYTHONPATH"] = str(ROOT)  # Notebook kernels test this checkout.
-os.environ.pop("CROWDLIB_DATA", None)  # Stored outputs are those of a reader with no real data.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

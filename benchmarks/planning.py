@@ -77,13 +77,16 @@ def guidelines(rules, seed, **settings):
     return Model(rules, p_need=need, discount=1 - 1 / stay, **rates, **settings)
 
 
-def best_routines(model):
+def on_the_same_workers(model, policy):
     def earned(*arguments, **options):
-        routine = cl.Tutorial(model, *arguments, **options)
-        return cl.simulate_teaching(model, routine, 2500, 4).discounted.mean()
+        return value(cl.Tutorial(model, *arguments, **options))
+
+    def value(policy):
+        return cl.simulate_teaching(model, policy, 2500, 4).discounted.mean()
 
     refreshers = product(range(4), (3, 6, 12, 25), ("always", "after a miss"))
     return {
+        "planned": value(policy),
         "tutorial": max(earned(repeats) for repeats in range(4)),
         "refreshers": max(earned(k, gold_every=n, refresh=when) for k, n, when in refreshers),
     }
@@ -102,7 +105,7 @@ def many_rules():
             "spammers": bool(settings),
             "lower": policy.lower,
             "gap %": 100 * policy.gap / policy.lower,
-            **best_routines(model),
+            **on_the_same_workers(model, policy),
             "seconds": seconds,
             "decision ms": 1000 * timed(tutor.next)[1],
         }

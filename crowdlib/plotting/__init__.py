@@ -8,10 +8,10 @@ __all__ = [
     "explore",
     "panels",
     "print_table",
-    "save_table",
     "regions",
-    "shades",
+    "save_table",
     "series",
+    "shades",
     "show",
     "start",
 ]

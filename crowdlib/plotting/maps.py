@@ -25,8 +25,8 @@ def regions(axes: Axes, x: ArrayLike, y: ArrayLike, kinds: ArrayLike, order: Ite
             axes.contourf(*edges, inside, [0.5, 1.5], colors=[tint], hatches=[hatch])
             handles.append(Patch(facecolor=tint, hatch=hatch, label=kind))
     axes.grid(False)
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": len(handles)}
-    axes.legend(handles=handles, handlelength=1.4, columnspacing=0.8, handletextpad=0.4, **place)
+    tight = {"handlelength": 1.4, "columnspacing": 0.8, "handletextpad": 0.4, "ncols": len(handles)}
+    axes.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), **tight)
 
 
 def _edges(centres: ArrayLike) -> Floats:

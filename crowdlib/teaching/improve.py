@@ -31,6 +31,7 @@ from crowdlib.teaching.controller import (
     settle,
     sweep,
 )
+from crowdlib.teaching.index import beliefs_met
 from crowdlib.teaching.model import TeachingModel
 
 # Node 0 is for a new worker. The nodes that reject and that work for ever never change.
@@ -54,13 +55,19 @@ def lower_bounds(
     problem = planning_problem(model)
     draft = first_draft(problem)
     size, states = 16, problem.earned[0].size
+    if model.rules > 3:  # Teaching may pay only after more lessons than a random search strings up.
+        met = beliefs_met(model, 24 * model.rules, rng)
+        draft = improved(
+            problem, _extended(draft, met, np.full(len(met), _FOR_EVER)), horizon(model)
+        )
+        size += len(met)
     while size <= _MOST_NODES:
         reach = EVERY_RUN if size * size * states < 40_000 else 1
         draft = improved(problem, grown(problem, draft, size, rng), horizon(model), reach)
         error, sweeps = evaluate(problem, draft.nodes, draft.value, 100_000)
         ahead = lookahead(problem, draft.nodes.copy(), draft.value)
         used = len(draft.nodes)
-        work = used * (used * 4 * (states + 5 * model.rules) + sweeps * 2 * states * model.rules)
+        work = used * (used * 4 * (states + 5 * model.rules) + sweeps * 0.7 * states * model.rules)
         yield best_node(ahead.table, draft.witness[0])[1] - error, work + 5e5, ahead
         size = round(size * 1.6)
 
@@ -92,10 +99,12 @@ def grown(problem: Problem, draft: Draft, size: int, rng: np.random.Generator) -
     first = np.unique(keys.view(f"V{keys[0].nbytes}"), return_index=True)[1]
     old = len(draft.nodes)
     new = np.sort(first[first >= old])[: size - old]
-    rows = np.concatenate([np.arange(old), used[new - old]])
-    return Draft(
-        draft.nodes[rows], draft.value[rows], np.concatenate([draft.witness, witness[new]])
-    )
+    return _extended(draft, witness[new], used[new - old])
+
+
+def _extended(draft: Draft, witness: Floats, like: Ints) -> Draft:
+    rows = np.concatenate([np.arange(len(draft.nodes)), like])
+    return Draft(draft.nodes[rows], draft.value[rows], np.concatenate([draft.witness, witness]))
 
 
 def improved(problem: Problem, draft: Draft, questions: float, reach: int = 1) -> Draft:

@@ -17,7 +17,7 @@ from crowdlib import _checks
 from crowdlib._jit import ONE, ZERO, kernel, light_kernel
 from crowdlib._types import Floats
 from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
-from crowdlib.teaching.belief import new_worker, observe, stay, teach
+from crowdlib.teaching.belief import new_worker, observe, stay, teach, update
 from crowdlib.teaching.controller import horizon
 from crowdlib.teaching.factors import (
     Moves,
@@ -117,6 +117,28 @@ def index_of(model: TeachingModel, moves: list[Moves], settings: ArrayLike = ())
         math.exp(given[5]) / max(model.cost, 1e-3 * model.utility, 1e-12),
         1 / (1 + math.exp(-2 * given[6] - 1)),
     )
+
+
+def beliefs_met(model: TeachingModel, count: int, rng: np.random.Generator) -> Floats:
+    """Return the beliefs after each test and its lesson, as an eager policy meets them."""
+    rates, moves = model.rates, [moves_of(model, group) for group in range(len(model.rates.share))]
+    index, belief, tested = index_of(model, moves, [0, -0.3, -0.3]), new_worker(rates), NONE
+    met, steps, last = [belief.copy()], 0, WORK
+    for _ in range(50 * count):
+        kind, rule, _, _ = choose(index, belief, tested)
+        if last != WORK and (kind != TEACH or tested == NONE):
+            met.append(belief.copy())
+        if len(met) >= count:
+            break
+        if kind == REJECT or steps > 2 * horizon(model):
+            belief, tested, steps, last = new_worker(rates), NONE, 0, WORK
+            continue
+        right = kind == TEST and rng.random() < observe(
+            belief.copy(), rates.slip, rates.guess, rule, 1
+        )
+        update(belief, rates, kind, rule, int(right))
+        tested, steps, last = rule if kind == TEST else NONE, steps + 1, kind
+    return np.array(met)
 
 
 @light_kernel

@@ -1,7 +1,7 @@
 """The best policy for a known model, between two proven bounds.
 
-Two searches take turns, and the one that has done less work goes next. One improves a policy,
-whose value is a lower bound on the optimum. The other tightens an upper bound.
+Two searches take turns. One improves a policy, whose value is a lower bound on the optimum. The
+other tightens an upper bound.
 """
 
 from collections.abc import Generator, Iterator
@@ -26,8 +26,8 @@ from crowdlib.teaching.product_bound import product_bound
 from crowdlib.teaching.tutor import Program, Tutor
 
 _UNIT = 2e9  # Operations in one unit of effort. Each is about a nanosecond's work.
-_TURNS = (3, 1)  # The lower bound settles sooner, so its work counts for more.
-_AUTO_STATES = 256
+_AUTO_STATES = 128
+_FINE_AXES = 4  # A grid with more axes than this is too coarse to give the best upper bound.
 
 # A search yields a policy's value, the operations spent, and the policy for new and any workers.
 _Search: TypeAlias = Iterator[tuple[float, float, tuple[Program, Program]]]
@@ -123,7 +123,7 @@ def plan(
         One unit takes a few seconds.
     method
         "exact" values every combination of class and skills, and proves its lower bound. "index"
-        handles any number of rules, and simulates it. "auto" is exact up to 256 combinations.
+        handles any number of rules, and simulates it. "auto" is exact up to 128 combinations.
     rng
         The seed for the beliefs that the search visits.
 
@@ -151,9 +151,10 @@ def plan(
     above = _upper_bounds(model, budget)
     (lower, work, programs), (upper, other_work) = next(below), next(above)
     spent, searching = [work, other_work], [0, 1]
+    weights = (3 if sum(live_axes(model)) <= _FINE_AXES else 0.5, 1)  # Favour the slower side.
     history = [(sum(spent), lower, upper)]
     while searching and sum(spent) < budget and upper - lower > max(gap, relative_gap * lower):
-        side = min(searching, key=lambda side: spent[side] * _TURNS[side])
+        side = min(searching, key=lambda side: spent[side] * weights[side])
         try:
             if side == 0:
                 bound, work, found = next(below)
@@ -191,7 +192,7 @@ def _upper_bounds(
     model: TeachingModel, budget: float
 ) -> Generator[tuple[float, float], float, None]:
     """Yield the product bound where a grid has too many axes to be fine, and then the grids'."""
-    if sum(live_axes(model)) > 4:
+    if sum(live_axes(model)) > _FINE_AXES:
         per_call = 2e6 * len(model.rates.share) + 3e5 * model.rates.know.size
         calls = int(np.clip(budget / per_call, 8, 120))
         yield product_bound(model, calls), min(calls * per_call, 0.25 * budget)

@@ -1,0 +1,30 @@
+# micromamba create -f environment.yml && micromamba activate crowdlib
+# make figures VENV="$CONDA_PREFIX"
+name: crowdlib
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11,<3.14
+  - charset-normalizer
+  - distributed
+  - hmmlearn
+  - hypothesis
+  - ipywidgets
+  - joblib
+  - jupyterlab
+  - make
+  - matplotlib-base
+  - nbval
+  - numba
+  - numpy
+  - pandas
+  - papermill
+  - pip
+  - pooch
+  - pyarrow
+  - pytest
+  - pytest-xdist
+  - scipy
+  - tqdm
+  - pip:
+      - --editable .[test]
