@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdlib._types import Floats
+from crowdlib._types import Floats, Ints
 from crowdlib.allocation.value import label_value, outlook
 from crowdlib.campaign.evidence import leaning, take_in
 from crowdlib.campaign.fitting import Fit, credible, fit_campaign
@@ -19,7 +19,7 @@ from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.quick import quick_program
 
 _BAR, _CURIOSITY = 0.5, 2.5
-_SWEEPS = 5
+_SWEEPS, _BATCH = 5, 32
 _MARGIN = 1.15  # How much dearer than the campaign's average a worker's gain may be.
 _HORIZON = (5, 200)  # The least and most questions ahead that a plan looks.
 _FIRST = 1e6  # The worth of a task's first label, above that of any other.
@@ -29,24 +29,26 @@ CLOSED = -1.0
 class Picture:
     """Each worker's belief, each task's worth, and the plan that goes with them.
 
-    `worth[task]` is the allocator's value of one more label, or CLOSED.
+    `worth[task]` is the allocator's value of one more label, or CLOSED, and `untouched` counts the
+    tasks with no label and none on order. A vote moves its worker's belief at once. Votes reach
+    their tasks a few at a time, which is many times cheaper, and count as on order until then.
     """
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, setup = ledger, ledger.setup
-        fit, self.classes = fit_campaign(ledger, _SWEEPS), len(setup.classes)
-        self.crowd, self.state = fit.crowd, fit.crowd.state
+        fit, self._classes = fit_campaign(ledger, _SWEEPS), len(setup.classes)
         self._beliefs: dict[int, Floats] = dict(enumerate(fit.beliefs))
+        self._crowd, self._state, self._chances = fit.crowd, fit.crowd.state, fit.crowd.probabilities
+        self._votes: list[tuple[int, int, float]] = []
 
-        self.labels = np.bincount(fit.votes.task, minlength=fit.votes.n_tasks)
+        size = fit.votes.n_tasks
+        self.labels = np.bincount(fit.votes.task, minlength=size)
         held = [step.task for step in ledger.open.values() if step.kind == WORK]
-        self.pending = np.bincount(np.array(held, int), minlength=len(self.labels))
-        self._view = outlook(self.crowd, self.state, self.labels)
-        self._ties = 1 + 1e-6 * np.random.default_rng(setup.seed).random(len(self.labels))
-        self._settled = math.log(setup.confidence / (1 - setup.confidence))
-        self.worth = np.minimum(self._view.values(self.pending), _FIRST) * self._ties
-        self.worth[(self._view.log_odds >= self._settled) & (self.labels > 0)] = CLOSED
-        self.worth[ledger.known + list(range(len(ledger.tasks), len(self.worth)))] = CLOSED
+        self._pending = np.bincount(np.array(held, int), minlength=size)
+        self._ties = 1 + 1e-6 * np.random.default_rng(setup.seed).random(size)
+        self._log_odds, self._step, self.worth = np.empty((3, size))
+        self._assess(np.arange(size))
+        self.worth[ledger.known] = self.worth[len(ledger.tasks) :] = CLOSED
         self.untouched = int(np.count_nonzero(self.worth >= _FIRST))
 
         self.spend = (float(ledger.spent) + 20 * setup.cost) / (len(fit.expected) + 10)
@@ -78,36 +80,49 @@ class Picture:
         step = self.ledger.assignments.get(event.step or event.number)
         if step is None:
             return
+        if step.kind == WORK:
+            self._order(step.task, (step.number in self.ledger.open or bool(step.outcome)) - was_open)
         if event.kind == "answer":
             self._learn(step)
-        if step.kind == WORK:
-            task = step.task
-            self.untouched -= self.labels[task] + self.pending[task] == 0
-            self.labels[task] += event.kind == "answer"
-            self.pending[task] += (step.number in self.ledger.open) - was_open
-            self.untouched += self.labels[task] + self.pending[task] == 0
-            self._revalue(task)
+
+    def _order(self, task: int, change: int) -> None:
+        """Change the number of labels on order for a task."""
+        before = int(self.labels[task] + self._pending[task])
+        self._pending[task] += change
+        self.untouched += (before + change == 0) - (before == 0)
+        if change and self.worth[task] != CLOSED:
+            counts = float(self.labels[task]), float(self._pending[task])
+            value = label_value(self._log_odds[task], self._step[task], *counts)
+            self.worth[task] = min(value, _FIRST) * self._ties[task]
 
     def _learn(self, step: Assignment) -> None:
         belief = self._beliefs[step.worker] = self.belief(self.ledger.roster[step.worker])
-        correct = int(self.ledger.is_right(step)) if step.kind == TEST else NONE
-        lean, row = 1.0, slice(step.task, step.task + 1)
+        correct, lean = int(self.ledger.is_right(step)) if step.kind == TEST else NONE, 1.0
         if step.kind == WORK and self.labels[step.task]:
-            support = self.crowd.posterior(self.state[row])[0, step.label]
-            lean = float(leaning(support, self.classes))
+            lean = float(leaning(self._chances[step.task, step.label], self._classes))
         rates, need = self.model.rates, self.model.need
         accuracy = take_in(belief, rates, need, step.kind, step.rule, correct, lean)
         if step.kind == WORK:
-            vote = self.crowd.step(step.label, accuracy=credible(accuracy, self.classes))
-            self.state[row] += vote
-            view = outlook(self.crowd, self.state[row], self.labels[row] + 1)
-            self._view.log_odds[row], self._view.step[row] = view.log_odds, view.step
+            self._votes.append((step.task, step.label, accuracy))
+            if len(self._votes) >= min(len(self.labels) // 40, _BATCH):
+                self._count_votes()
 
-    def _revalue(self, task: int) -> None:
-        log_odds, labels = self._view.log_odds[task], float(self.labels[task])
-        value = label_value(log_odds, self._view.step[task], labels, float(self.pending[task]))
-        settled = labels and log_odds >= self._settled
-        self.worth[task] = CLOSED if settled else min(value, _FIRST) * self._ties[task]
+    def _count_votes(self) -> None:
+        task, label, accuracy = map(np.array, zip(*self._votes, strict=True))
+        self._votes = []
+        steps = self._crowd.step(label, accuracy=credible(accuracy, self._classes))
+        np.add.at(self._state, task, steps)
+        np.add.at(self.labels, task, 1)
+        np.add.at(self._pending, task, -1)
+        self._chances[task] = self._crowd.posterior(self._state[task])
+        self._assess(task)
+
+    def _assess(self, tasks: Ints) -> None:
+        view = outlook(self._crowd, self._state[tasks], self.labels[tasks])
+        self._log_odds[tasks], self._step[tasks] = view.log_odds, view.step
+        values = np.minimum(view.values(self._pending[tasks]), _FIRST) * self._ties[tasks]
+        settled = view.short_of(self.ledger.setup.confidence) == 0
+        self.worth[tasks] = np.where(settled, CLOSED, values)
 
 
 def _priced(fit: Fit, ledger: Ledger, spend: float) -> TeachingModel:
