@@ -59,6 +59,7 @@ class Campaign:
         p_need: float | Mapping[Any, float] | None = None,
         lessons: bool = True,
         confidence: float = 0.9999,
+        max_labels: int | None = None,
         expires: float | None = 3600,
     ) -> "Campaign":
         """Start a campaign in a new file. An existing one is never overwritten.
@@ -74,7 +75,7 @@ class Campaign:
         p_need : The chance that a task needs a rule, or a dict by rule. By default, the share of
             the gold that has the rule.
         lessons : False if the tool cannot show lessons.
-        confidence : A task this sure gets no more labels.
+        confidence, max_labels : A task gets no more labels once it is this sure, or has this many.
         expires : Seconds after which an assignment's task and money are free again; None for never.
         """
         ids, names = plain_ids("task", tasks), check_classes(classes)
@@ -91,6 +92,7 @@ class Campaign:
             teach_cost=_checks.number("teach_cost", cost if teach_cost is None else teach_cost, 0),
             lessons=bool(lessons),
             confidence=float(confidence),
+            max_labels=None if max_labels is None else _checks.count("max_labels", max_labels),
             expires=None if expires is None else _checks.number("expires", expires, 0, above=True),
             seed=int(_checks.generator(rng).integers(2**53)),
         )

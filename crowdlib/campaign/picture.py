@@ -38,7 +38,8 @@ class Picture:
         self.ledger, setup = ledger, ledger.setup
         fit, self._classes = fit_campaign(ledger, _SWEEPS), len(setup.classes)
         self._beliefs: dict[int, Floats] = dict(enumerate(fit.beliefs))
-        self._crowd, self._state, self._chances = fit.crowd, fit.crowd.state, fit.crowd.probabilities
+        self._crowd, self._state = fit.crowd, fit.crowd.state
+        self._chances = fit.crowd.probabilities
         self._votes: list[tuple[int, int, float]] = []
 
         size = fit.votes.n_tasks
@@ -47,6 +48,7 @@ class Picture:
         self._pending = np.bincount(np.array(held, int), minlength=size)
         self._ties = 1 + 1e-6 * np.random.default_rng(setup.seed).random(size)
         self._log_odds, self._step, self.worth = np.empty((3, size))
+        self._settled, self._most = np.zeros(size, bool), setup.max_labels or math.inf
         self._assess(np.arange(size))
         self.worth[ledger.known] = self.worth[len(ledger.tasks) :] = CLOSED
         self.untouched = int(np.count_nonzero(self.worth >= _FIRST))
@@ -81,7 +83,9 @@ class Picture:
         if step is None:
             return
         if step.kind == WORK:
-            self._order(step.task, (step.number in self.ledger.open or bool(step.outcome)) - was_open)
+            self._order(
+                step.task, (step.number in self.ledger.open or bool(step.outcome)) - was_open
+            )
         if event.kind == "answer":
             self._learn(step)
 
@@ -90,10 +94,11 @@ class Picture:
         before = int(self.labels[task] + self._pending[task])
         self._pending[task] += change
         self.untouched += (before + change == 0) - (before == 0)
-        if change and self.worth[task] != CLOSED:
+        if change:
             counts = float(self.labels[task]), float(self._pending[task])
             value = label_value(self._log_odds[task], self._step[task], *counts)
-            self.worth[task] = min(value, _FIRST) * self._ties[task]
+            closed = self._settled[task] or before + change >= self._most
+            self.worth[task] = CLOSED if closed else min(value, _FIRST) * self._ties[task]
 
     def _learn(self, step: Assignment) -> None:
         belief = self._beliefs[step.worker] = self.belief(self.ledger.roster[step.worker])
@@ -121,8 +126,9 @@ class Picture:
         view = outlook(self._crowd, self._state[tasks], self.labels[tasks])
         self._log_odds[tasks], self._step[tasks] = view.log_odds, view.step
         values = np.minimum(view.values(self._pending[tasks]), _FIRST) * self._ties[tasks]
-        settled = view.short_of(self.ledger.setup.confidence) == 0
-        self.worth[tasks] = np.where(settled, CLOSED, values)
+        self._settled[tasks] = view.short_of(self.ledger.setup.confidence) == 0
+        full = self.labels[tasks] + self._pending[tasks] >= self._most
+        self.worth[tasks] = np.where(self._settled[tasks] | full, CLOSED, values)
 
 
 def _priced(fit: Fit, ledger: Ledger, spend: float) -> TeachingModel:
@@ -138,6 +144,7 @@ def _priced(fit: Fit, ledger: Ledger, spend: float) -> TeachingModel:
     typical = (fit.expected.sum() + 10 * guess) / (len(fit.expected) + 10)
     questions = float(ledger.free) / setup.cost
     overlap = float(ledger.budget) / spend / max(len(ledger.tasks), 1)
+    overlap = min(overlap, setup.max_labels or math.inf)
     bar = chance + (typical - chance) * _BAR * np.clip(overlap - 1, 0, 1)
     rest = len(setup.classes) - 1
     ahead = np.clip(questions / max(len(ledger.present), 1), *_HORIZON)

@@ -11,6 +11,7 @@ from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
 
 _WORTH_TEACHING = 5  # The questions that a worker must have ahead of them for a test to pay.
 _MOST_REJECTED = 0.75
+_DOUBT = 0.3
 _CHECKS = 0.3
 
 
@@ -37,7 +38,8 @@ def choose(picture: Picture, worker: Worker) -> Choice:
         return Choice("teach", last.task, rule)
     gold = _unseen_gold(picture, worker, rule) if kind == TEST and ledger.setup.rules else None
     stuck = kind == TEST and gold is None and _earns(picture, worker) < 0
-    if (kind == REJECT or stuck) and _replaceable(picture, worker):
+    suspect = picture.belief(worker)[-1, -1] > picture.model.rates.share[-1] + _DOUBT
+    if (kind == REJECT or stuck or suspect) and _replaceable(picture, worker):
         return Choice("reject", reason=_reason(picture, worker, stuck))
     if gold is not None and _can_test(picture):
         return Choice("test", gold, rule)
@@ -48,12 +50,13 @@ def _advice(picture: Picture, worker: Worker, tested: int) -> tuple[int, int]:
     """Return the planner's action, unless too little gold has been asked to trust the model."""
     ledger = picture.ledger
     kind, rule, _ = picture.program.advice(picture.belief(worker), tested)
-    if kind in (TEST, TEACH) or ledger.paid[TEST] >= picture.tests_wanted:
+    if kind == TEACH or ledger.paid[TEST] >= picture.tests_wanted:
         return kind, rule
     missed = tested != NONE and worker.last and not ledger.is_right(worker.last)
     if missed and ledger.setup.teaches(tested):
         return TEACH, tested
-    return TEST, (worker.index + worker.tests // 2) % len(ledger.setup.rules)
+    turn = (worker.index + worker.tests // 2) % len(ledger.setup.rules)
+    return TEST, rule if kind == TEST else turn
 
 
 def no_money(picture: Picture) -> Choice:

@@ -36,6 +36,7 @@ class Setup:
     teach_cost: float
     lessons: bool
     confidence: float
+    max_labels: int | None
     expires: float | None
     seed: int
 

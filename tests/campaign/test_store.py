@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from crowdlib import Campaign, CampaignError
+from crowdlib import Campaign, CampaignError, Step
 from tests.campaign.jobs import GOLD, play, small, turn
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and signals")
@@ -198,7 +198,23 @@ def test_an_interrupt_in_the_middle_of_an_event_does_no_harm(monkeypatch):
 def test_a_version_1_file_still_opens(path):
     """Every release must pass this. Never regenerate the dump."""
     with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(Path(__file__).with_name("version_1.sql").read_text())
+        connection.executescript(Path(__file__).with_name("version_1.sql").read_text("utf-8"))
     campaign = Campaign.open(path)
-    assert (campaign.budget, campaign.spent, campaign.reserved) == (9, 2.25, 0.1)
-    assert campaign.next("never came back").kind in ("work", "test")
+    assert (campaign.budget, campaign.spent, campaign.reserved) == (9, 2.05, 0.1)
+    answers = {3: "yes", 4: "no", "5": "yes", "2": "no", 0: "no"}
+    assert campaign.labels().values.tolist() == [[task, 7, answers[task]] for task in answers]
+    assert campaign.results().labels.to_dict() == answers
+    assert list(campaign.results().unlabelled) == [1]
+    assert campaign.workers()[["status", "tests", "right", "lessons"]].T.to_dict("list") == {
+        "late": ["working", 0, 0, 0],
+        7: ["working", 3, 3, 3],
+        "slow": ["working", 3, 3, 2],
+        "zoë": ["left", 0, 0, 0],
+        "poor": ["rejected", 5, 0, 4],
+        "never came back": ["working", 0, 0, 0],
+    }
+    assert campaign.events().query("event == 'unpaid'")["label"].tolist() == ["yes"]
+    assert campaign.next("poor").reason.startswith("0 of 5 gold questions right")
+    assert campaign.next("never came back") == Step("test", "g6", "b", id=66)
+    assert campaign.record("never came back", "no")
+    assert Campaign.open(path).spent == 2.15
