@@ -15,7 +15,7 @@ from crowdlib.campaign.setup import Setup
 from crowdlib.labels.crowd_fit import CrowdFit
 from crowdlib.labels.crowd_model import Constants, fit_crowd
 from crowdlib.labels.one_coin import weighted_vote
-from crowdlib.labels.profiles import Shrinkage
+from crowdlib.labels.shrinkage import Shrinkage
 from crowdlib.labels.votes import Votes
 from crowdlib.teaching.actions import TEST, WORK
 from crowdlib.teaching.belief import new_worker

@@ -26,5 +26,5 @@ def turn(campaign, worker, answer=truth):
     return step
 
 
-def play(campaign, turns, workers="pqr"):
-    return [turn(campaign, workers[n % len(workers)]) for n in range(turns)]
+def play(campaign, turns, workers="pqr", answer=truth):
+    return [turn(campaign, workers[n % len(workers)], answer) for n in range(turns)]
