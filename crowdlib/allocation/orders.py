@@ -49,7 +49,7 @@ def fill(
     task, worker = np.full((2, min(size, room.sum())), -1)
     if not len(task):
         return task, worker
-    none = np.empty(0, np.int64)
+    tasks, none = tasks.unbiased(), np.empty(0, np.int64)
     accuracy, labels, capacity, barred, barred_worker = staff or Staff(np.empty(0), *[none] * 4)
     starts = np.append(0, np.bincount(barred, minlength=len(room)).cumsum())
     met = barred_worker[np.argsort(barred, kind="stable")].astype(np.int64)

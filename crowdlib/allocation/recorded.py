@@ -1,7 +1,7 @@
 """Replaying a policy on recorded labels: it names a task, and one of that task's is revealed."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,9 +14,8 @@ from crowdlib.allocation.online import rank
 from crowdlib.allocation.orders import Staff, fill, track_record
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
 from crowdlib.allocation.value import Outlook, outlook
-from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.aggregation import METHODS, TIE, code_labels, estimate
 from crowdlib.labels.coding import Gold
-from crowdlib.labels.confusion import dawid_skene, majority_vote
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.one_coin import PRIOR, mean_field
 from crowdlib.labels.votes import Votes
@@ -89,7 +88,7 @@ def replay(
     if not budgets:
         raise ValueError("labels_per_task must list at least one budget")
     size = max(1, round(_checks.probability("batch", batch) * votes.n_tasks))
-    method = _checks.choice("method", method, _METHODS)
+    method = _checks.choice("method", method, METHODS)
     setup = _Setup(votes, coded.gold, policy, size, method, choose_workers)
     run = partial(_run, setup, [round(budget * votes.n_tasks) for budget in budgets])
     scores = np.array(replicate(run, runs, rng, title="replay"))
@@ -123,7 +122,8 @@ def _run(setup: _Setup, totals: list[int], rng: np.random.Generator) -> list[lis
                 task = np.sort(task)
                 repeat = np.arange(len(task)) - np.searchsorted(task, task)
                 bought[shuffled[first[task] + counts[task] + repeat]] = True
-        probabilities = _METHODS[setup.method](votes.take(np.flatnonzero(bought)))
+        seen, no_gold = votes.take(np.flatnonzero(bought)), np.zeros_like(setup.truth)
+        probabilities = estimate(seen, no_gold, setup.method).probabilities
         scores.append([bought.sum() / votes.n_tasks, *_score(probabilities, setup.truth)])
     return scores
 
@@ -165,15 +165,7 @@ def _next_batch(
 def _score(probabilities: Floats, truth: Bools) -> tuple[float, float, float]:
     known = truth.any(axis=1)
     confidence = probabilities[known].max(axis=1)
-    best = probabilities[known] >= confidence[:, None] - 1e-9
+    best = probabilities[known] >= confidence[:, None] - TIE
     right = (best & truth[known]).sum(axis=1) / best.sum(axis=1)
     gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)
     return right.mean(), confidence.mean(), abs(gaps).sum() / len(right)
-
-
-_METHODS: dict[str, Callable[[Votes], Floats]] = {
-    "crowdlib": lambda votes: fit_crowd(votes).probabilities,
-    "majority": majority_vote,
-    "mean-field": lambda votes: mean_field(votes).probabilities,
-    "dawid-skene": lambda votes: dawid_skene(votes).probabilities,
-}

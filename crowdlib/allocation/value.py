@@ -18,6 +18,7 @@ from crowdlib.labels.crowd_model import CrowdFit
 SETTLED = 0.9  # The confidence that counts as settled when no target is given.
 FAIR_TRIAL = 5  # No task is given up on with fewer labels.
 PATIENCE = 12.0  # Further labels that a task may be expected to need, per unit of target log-odds.
+_UNCHECKED = 0.75  # The log-odds at which a task with one label is ranked.
 _OVERSHOOT = 0.58  # A walk of discrete steps passes a threshold by about this share of a step.
 
 
@@ -33,6 +34,16 @@ class Outlook:
     def blank(cls, tasks: int) -> "Outlook":
         """Return the outlook of a project that has no labels yet."""
         return cls(np.zeros(tasks), np.ones(tasks), np.zeros(tasks, np.int64))
+
+    def unbiased(self) -> "Outlook":
+        """Return this outlook with all tasks of one label ranked alike, whatever it says.
+
+        The fit learns the crowd's confusion from second opinions. Buying them only for answers
+        that it already doubts would confirm its doubts, until a whole class was given up.
+        """
+        lone = self.labels == 1
+        step = np.where(lone, self.step[lone].mean() if lone.any() else 0, self.step)
+        return Outlook(np.where(lone, _UNCHECKED, self.log_odds), step, self.labels)
 
     def values(self, pending: Ints | int = 0) -> Floats:
         """Return the worth of one more label on each task, after `pending` that are on order."""

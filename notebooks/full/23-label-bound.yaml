@@ -1,1 +1,1 @@
-crowds: 400
+crowds: 150

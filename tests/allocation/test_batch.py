@@ -197,3 +197,9 @@ def test_one_class_so_far_still_gives_a_batch():
 def test_bad_input_is_named(table, arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         cl.next_batch(**{"labels": table, "size": 5} | arguments)
+
+
+def test_second_opinions_do_not_depend_on_the_first_answer():
+    labels = ["rare"] * 100 + ["common"] * 400
+    table = pd.DataFrame({"task": range(500), "worker": np.arange(500) % 7, "label": labels})
+    assert (cl.next_batch(table, 200).task < 100).mean() == pytest.approx(0.2, abs=0.07)

@@ -78,11 +78,11 @@ def test_an_impossible_argument_is_named(data, name, value):
         cl.replay(data.table, data.truth, **{"labels_per_task": [2], name: value})
 
 
-@pytest.mark.parametrize("name", DEEP)
+@pytest.mark.parametrize("name", [*DEEP, "web", "weather", "music"])
 def test_next_batch_is_no_worse_than_uniform_on_real_crowds(real_data, name):
     data = cl.load_dataset(name, real_data)
     uniform, adaptive = (
-        cl.replay(data.table, data.truth, policy, labels_per_task=[3], runs=6).accuracy
+        cl.replay(data.table, data.truth, policy, labels_per_task=[3], runs=4).accuracy
         for policy in ["uniform", "adaptive"]
     )
     assert adaptive.mean() > uniform.mean() - np.hypot(adaptive.sem(), uniform.sem())

@@ -33,7 +33,7 @@ def test_only_a_tried_unsettled_task_with_small_steps_is_hopeless():
 @pytest.mark.parametrize("seed", range(5))
 def test_a_batch_is_the_same_as_choosing_one_label_at_a_time(seed):
     rng = np.random.default_rng(seed)
-    view = Outlook(rng.exponential(2, 30), rng.uniform(0.3, 2, 30), np.ones(30, int))
+    view = Outlook(rng.exponential(2, 30), rng.uniform(0.3, 2, 30), np.full(30, 2))
     room, pending = rng.integers(0, 5, 30), np.zeros(30, int)
     tasks, _ = fill(view, room, 40, rng)
     assert len(tasks) == 40

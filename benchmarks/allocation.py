@@ -1,0 +1,146 @@
+"""The measured figures of docs/allocation.md: python -m benchmarks.allocation
+
+Times are CPU times on one thread. The replay needs CROWDLIB_DATA, and uses crowd-kit's
+Dawid-Skene as the baseline if it is installed.
+"""
+
+import os
+import warnings
+from functools import partial
+from importlib.util import find_spec
+from time import process_time
+
+import numpy as np
+import pandas as pd
+from joblib import parallel_config
+
+import crowdlib as cl
+from crowdlib.labels.aggregation import code_labels
+from tests.allocation.plain_allocation import plain_run
+
+CROWD = cl.Crowd.beta(4, 2)
+POLICIES = ["uniform", "uncertainty", "adaptive"]
+DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
+RUNS = 30
+
+
+def seconds(call, repeats=1):
+    """Return the least CPU time of `repeats` calls."""
+    times = []
+    for _ in range(repeats):
+        start = process_time()
+        call()
+        times.append(process_time() - start)
+    return min(times)
+
+
+def per_label(policy, tasks):
+    runs = max(1, 50_000 // tasks)
+    call = partial(cl.simulate_allocation, CROWD, policy, tasks=tasks, runs=runs)
+    return seconds(call, 2) / (runs * tasks * 10)
+
+
+def simulation():
+    first = seconds(lambda: cl.simulate_allocation(CROWD, tasks=10, runs=1))
+    print(f"First call: {first:.1f} s\nMicroseconds per label, by tasks in the project")
+    sizes = [100, 1000, 10_000, 100_000]
+    costs = pd.DataFrame({p: [1e6 * per_label(p, n) for n in sizes] for p in POLICIES}, sizes)
+    print(costs.round(2).T)
+    for policy, tasks in ("uniform", 1000), ("uncertainty", 100):
+        plain = seconds(partial(plain_run, (4, 2), policy, tasks, 10, 10, np.random.default_rng(0)))
+        ratio = 1e6 * plain / (10 * tasks) / costs[policy][tasks]
+        print(f"{policy}, {tasks} tasks: {ratio:,.0f} times faster than plain Python")
+
+
+def batches():
+    rng, labels = np.random.default_rng(0), 1_000_000
+    task = np.arange(labels) // 5
+    worker = (rng.integers(2000, size=labels // 5)[task] + 7 * (np.arange(labels) % 5)) % 2000
+    wrong = rng.random(labels) > rng.beta(6, 2, 2000)[worker]
+    label = (task + wrong * rng.integers(1, 5, labels)) % 5
+    table = pd.DataFrame({"task": task, "worker": worker, "label": label}).astype(str)
+    cl.next_batch(table[:1000], 10, workers=["1"])
+    base = seconds(lambda: cl.aggregate(table), 3)
+    print(f"\nA million simulated labels in 5 classes: aggregate takes {base:.2f} s")
+    staff = table.worker.unique()
+    for size, workers in (500, None), (50_000, None), (50_000, staff):
+        cost = seconds(partial(cl.next_batch, table, size, workers=workers), 3)
+        who = "" if workers is None else f" from {len(workers):,} workers"
+        print(f"next_batch of {size:,}{who}: {cost / base:.2f} times that")
+
+
+def crowd_kit(data, labels_per_task):
+    from crowdkit.aggregation import DawidSkene
+
+    table, truth = (
+        data.table.drop_duplicates(["task", "worker"]),
+        data.truth.set_index("task").label,
+    )
+    for run in range(RUNS):
+        sample = table.sample(frac=1, random_state=run).groupby("task").head(labels_per_task)
+        with warnings.catch_warnings(action="ignore"):
+            yield (DawidSkene().fit_predict(sample)[truth.index] == truth).mean()
+
+
+def told_the_workers(data, labels_per_task):
+    """Replay uncertainty sampling, given each worker's confusion matrix on all other tasks."""
+    coded = code_labels(data.table, data.truth)
+    votes, truth, rng = coded.votes, coded.gold.argmax(axis=1), np.random.default_rng(0)
+    counts = np.zeros((votes.n_workers, votes.n_classes, votes.n_classes))
+    np.add.at(counts, (votes.worker, truth[votes.task], votes.label), 1)
+    usual = counts.sum(axis=0) / counts.sum(axis=(0, 2))[:, None]
+    smoothed, own = counts + 3 * usual, coded.gold[votes.task]
+    seen = smoothed.sum(axis=2)[votes.worker] - own
+    evidence = np.log((smoothed[votes.worker, :, votes.label] - own) / seen)
+    recorded = np.bincount(votes.task)
+    for _ in range(RUNS):
+        shuffled = evidence[np.argsort(votes.task + rng.random(len(votes)) / 2)]
+        scores = np.tile(np.log(coded.gold.sum(axis=0) + 1.0), (votes.n_tasks, 1))
+        bought = np.zeros(votes.n_tasks, int)
+        while size := min(votes.n_tasks // 4, labels_per_task * votes.n_tasks - bought.sum()):
+            doubt = np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)
+            doubt = np.select([bought == 0, bought == recorded], [np.inf, 0], doubt)
+            chosen = np.lexsort((rng.random(len(doubt)), -doubt))[:size]
+            scores[chosen] += shuffled[(recorded.cumsum() - recorded + bought)[chosen]]
+            bought[chosen] += 1
+        yield np.mean(scores.argmax(axis=1) == truth)
+
+
+def replay_one(data):
+    def replay(budget, policy, **options):
+        return cl.replay(
+            data.table, data.truth, policy, labels_per_task=[budget], runs=RUNS, **options
+        )
+
+    uniform, adaptive = replay(3, "uniform"), replay(3, "adaptive")
+    if find_spec("crowdkit"):
+        baseline = {"crowd-kit Dawid-Skene, 6": list(crowd_kit(data, 6))}
+    else:
+        baseline = {"our Dawid-Skene, 6": replay(6, "uniform", method="dawid-skene").accuracy}
+    return baseline | {
+        "uniform, 3": uniform.accuracy,
+        "next_batch, 3": adaptive.accuracy,
+        "next_batch, 4": replay(4, "adaptive").accuracy,
+        "next_batch with workers, 3": replay(3, "adaptive", choose_workers=True).accuracy,
+        "told the workers, 3": list(told_the_workers(data, 3)),
+        "calibration error, uniform, 3": uniform.calibration_error,
+        "calibration error, next_batch, 3": adaptive.calibration_error,
+    }
+
+
+def replays():
+    if not os.environ.get("CROWDLIB_DATA"):
+        print("\nSet CROWDLIB_DATA to replay the real sets.")
+        return
+    runs = {name: 100 * pd.DataFrame(replay_one(cl.load_dataset(name))) for name in DEEP}
+    overall = sum(runs.values()) / len(runs)
+    table = pd.DataFrame({name: rows.mean() for name, rows in runs.items()})
+    print(f"\nAccuracy in % at so many labels per task, over {RUNS} random orders")
+    print(table.assign(mean=overall.mean(), se=overall.sem()).round(1).to_string())
+
+
+if __name__ == "__main__":
+    with parallel_config(n_jobs=1):
+        simulation()
+        batches()
+        replays()
