@@ -102,7 +102,7 @@ def fit_crowd(
     vote_prior = prior[votes.worker] if outside is None else outside
     sums = weigh_tasks(tally, profiles, counts, vote_prior, prevalence, belief)
     confusion = crowd.pooled(counts)
-    del counts  # The largest table of all, when there are many classes.
+    del counts, vote_prior  # Free the two largest arrays before making the result.
     return CrowdFit(
         accuracies=np.clip(prior + profiles.surplus / profiles.given, 1 - SUREST, SUREST),
         prevalence=prevalence,
@@ -151,8 +151,8 @@ def _discount(
 def _first_look(tally: Tally, constants: Constants) -> tuple[Shrinkage, Floats]:
     """Return the shrinkage, and the plain vote: shares in proportion to a power of the counts."""
     counts = vote_counts(tally.votes)
-    shares = normalise(np.power(counts, constants.sharpness, dtype=np.float64), tally.gold)
-    return adapt(constants.shrinkage, tally, counts), shares
+    shrinkage = adapt(constants.shrinkage, tally, counts)
+    return shrinkage, normalise(np.power(counts, constants.sharpness, dtype=np.float64), tally.gold)
 
 
 def _first_belief(tally: Tally, start: CrowdFit | None, belief: Floats) -> None:

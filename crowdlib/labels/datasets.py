@@ -19,7 +19,16 @@ _ADVICE = (
 
 
 class DownloadError(OSError):
-    """A set could not be downloaded, and no folder was named."""
+    """A set could not be downloaded, and no folder was named.
+
+    Examples
+    --------
+    >>> try:
+    ...     data = load_dataset("rte", download=False)
+    ... except DownloadError:
+    ...     print("No real data here")
+    No real data here
+    """
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +41,12 @@ class Dataset:
     table : task, worker, label; all text. A worker may have answered a task more than once.
     truth : task, label; the right answers, for some or all tasks.
     credit : Who collected it.
+
+    Examples
+    --------
+    >>> from crowdlib import simulate_labels
+    >>> simulate_labels([0.9, 0.7], tasks=10, labels_per_task=2)
+    Dataset(simulated: 20 labels, 10 tasks, 2 workers, 2 classes)
     """
 
     name: str

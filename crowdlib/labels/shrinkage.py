@@ -34,20 +34,21 @@ def adapt(least: Shrinkage, tally: Tally, counts: Ints) -> Shrinkage:
 
 def _skill_spread(tally: Tally, counts: Ints, strength: float) -> float:
     """Compare workers by the share of a task's other labels that agree with theirs."""
-    votes, others = tally.votes, np.diff(tally.starts)[tally.votes.task] - 1
-    paired = others > 0
-    agreed = (counts[votes.task, votes.label][paired] - 1) / others[paired]
+    votes, others = tally.votes, np.diff(tally.starts) - 1
+    paired = (others > 0)[votes.task]
+    agreed = ((counts - 1) / np.maximum(others, 1)[:, None])[votes.task, votes.label][paired]
     if not len(agreed) or agreed.var() < 1e-12:
         return _spread(np.zeros(0), np.zeros(0), 1, 0)
-    given = np.bincount(votes.worker[paired], minlength=votes.n_workers)
-    excess = np.bincount(votes.worker[paired], agreed - agreed.mean(), votes.n_workers)
+    mean, noise, worker = agreed.mean(), agreed.var(), votes.worker[paired]
+    given = np.bincount(worker, minlength=votes.n_workers)
+    excess = np.bincount(worker, agreed, votes.n_workers) - given * mean
     # A worker's agreement rises with their accuracy at a slope whose square is kappa.
     blind = 1 / votes.n_classes
-    kappa = max((agreed.mean() - blind) / (1 - blind), _LEAST_KAPPA)
+    kappa = max((mean - blind) / (1 - blind), _LEAST_KAPPA)
     accuracy = blind + np.sqrt(kappa) * (1 - blind)
     variance = kappa * accuracy * (1 - accuracy) / (strength + 1)
-    squares = excess**2 / (np.maximum(given, 1) * agreed.var())
-    return _spread(squares, given, 1, variance / agreed.var())
+    squares = excess**2 / (np.maximum(given, 1) * noise)
+    return _spread(squares, given, 1, variance / noise)
 
 
 def _habit_spread(tally: Tally, strength: float) -> float:

@@ -40,6 +40,13 @@ class TeachingFit:
         Of the test results, and of leaving if that was fitted.
     converged
         False if the last climb ran out of iterations.
+
+    Examples
+    --------
+    >>> from crowdlib import simulate_log
+    >>> fit = fit_teaching(simulate_log(TeachingModel(), workers=300))
+    >>> fit.converged, round(fit.model.p_slip, 1)
+    (True, 0.1)
     """
 
     model: TeachingModel

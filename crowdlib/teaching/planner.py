@@ -49,6 +49,12 @@ class Plan:
         "exact" or "index".
     history
         A table of `lower` and `upper` against the `effort` spent so far.
+
+    Examples
+    --------
+    >>> policy = plan(TeachingModel())
+    >>> policy.gap <= 0.005, policy.start().next().kind
+    (True, 'test')
     """
 
     model: TeachingModel

@@ -39,6 +39,13 @@ class WorkerBeliefs:
         False where the last row is "leave" or "reject".
     tests, right
         The number of tests taken and passed.
+
+    Examples
+    --------
+    >>> log = pd.DataFrame({"worker": ["ann"], "action": ["test"], "correct": [True]})
+    >>> beliefs = worker_beliefs(log, TeachingModel(rules=1))
+    >>> beliefs.workers, beliefs.right.tolist()
+    (('ann',), [1])
     """
 
     workers: tuple[str, ...]
