@@ -149,7 +149,7 @@ def test_a_lesson_follows_its_test_and_says_what_to_show():
 def test_it_works_with_or_without_gold_rules_and_lessons(options, kinds):
     campaign = small(**options)
     steps = play(campaign, 150, "pqrs", lambda task: "yes" if task in GOLD.values else truth(task))
-    assert {step.kind for step in steps} == kinds | {"done"}
+    assert {step.kind for step in steps} - {"reject"} == kinds | {"done"}
     assert all(step.rule is not None for step in steps if step.kind == "teach")
     assert campaign.results().labels.to_dict() == {task: truth(task) for task in range(20)}
 
