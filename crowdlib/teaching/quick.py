@@ -1,25 +1,38 @@
 """A good policy in about a millisecond, with no bounds: for those who replan often."""
 
-import numpy as np
-
-from crowdlib.teaching.backup import lookahead
-from crowdlib.teaching.controller import fits, horizon
-from crowdlib.teaching.factors import moves_of
-from crowdlib.teaching.improve import first_draft, grown, improved, planning_problem
+from crowdlib.teaching.factors import Moves, moves_of
 from crowdlib.teaching.index import index_of
 from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.tutor import Program
 
-_EXACT_STATES = 32
+# Chosen by simulation on random crowds: readier to teach, and slower to reject, than all zeros.
+_SETTINGS = [0.15, 0.0, -0.5, 0.0, -0.5, 0.0, 1.0]
 
 
 def quick_program(model: TeachingModel) -> Program:
-    """Return a policy whose `advice(belief, tested)` gives the action for any worker."""
-    if not fits(model, _EXACT_STATES):
-        moves = [moves_of(model, group) for group in range(len(model.rates.share))]
-        return Program(model.rates, by_rule=index_of(model, moves))
-    problem, rng = planning_problem(model), np.random.default_rng(0)
-    draft = first_draft(problem)
-    for size in (16, 40):
-        draft = improved(problem, grown(problem, draft, size, rng), horizon(model))
-    return Program(model.rates, ahead=lookahead(problem, draft.nodes, draft.value))
+    """Return a policy whose `advice(belief, tested)` gives the action for any worker.
+
+    It is the index policy with its weights left untuned.
+
+    Examples
+    --------
+    >>> from crowdlib.teaching.actions import NONE, Action
+    >>> from crowdlib.teaching.belief import belief_array
+    >>> model = TeachingModel()
+    >>> Action.of(*quick_program(model).advice(belief_array(model, [0.9, 0.1]), NONE)[:2])
+    Action(kind='test', rule=1)
+    """
+    rates = model.rates
+    moves = [moves_of(model, group) for group in range(len(rates.share))]
+    if any((field != field[..., :1]).any() for field in (model.need, *rates[:3])):
+        return Program(rates, by_rule=index_of(model, moves, _SETTINGS))
+    index = index_of(model, [_first_rule(own) for own in moves], _SETTINGS)  # All are alike.
+    factor, testing, telling = (
+        table.repeat(model.rules, axis=1) for table in (index.factor, index.testing, index.telling)
+    )
+    return Program(rates, by_rule=index._replace(factor=factor, testing=testing, telling=telling))
+
+
+def _first_rule(moves: Moves) -> Moves:
+    by_rule = Moves._make(table[..., :1, :].copy() for table in moves)
+    return by_rule._replace(chance=moves.chance)
