@@ -7,6 +7,7 @@ forgotten is drawn when it is learnt, so that a run of work costs no more than o
 
 import copy
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ def simulate_teaching(
     rng: Seed = 0,
     *,
     max_questions: int | None = None,
+    changes: Mapping[int, TeachingModel] | None = None,
 ) -> pd.DataFrame:
     """Return what `policy` earns from simulated workers who follow `model`, hired one by one.
 
@@ -66,6 +68,9 @@ def simulate_teaching(
     ----------
     max_questions
         Every worker leaves after this many questions. Needed only if `p_leave` is 0.
+    changes
+        A crowd that changes without notice: `{50: other}` draws workers from `other` from number
+        50 on, counting from 0.
 
     Returns
     -------
@@ -82,8 +87,13 @@ def simulate_teaching(
     """
     workers, runs = _checks.count("workers", workers), _checks.count("runs", runs)
     _checks.count("workers times runs", workers * runs, high=MAX_ROWS)
-    run = partial(_run, _world(model, policy, max_questions), policy, workers, False)
+    crowds = _crowds(model, changes or {}, workers)
+    spells = [(_world(crowd, policy, max_questions), size) for crowd, size in crowds]
+    run = partial(_run, spells, policy, False)
     records = np.concatenate([result[0] for result in replicate(run, runs, rng, title="teaching")])
+    names = pd.Categorical([name for crowd, _ in crowds for name in crowd.class_names])
+    firsts = np.cumsum([0] + [len(crowd.class_names) for crowd, _ in crowds[:-1]])
+    first = np.tile(firsts.repeat([size for _, size in crowds]), runs)
     columns = {
         "run": np.repeat(np.arange(runs), workers),
         "worker": np.tile(np.arange(workers), runs),
@@ -93,7 +103,7 @@ def simulate_teaching(
         "tests": records[:, TEST].astype(int),
         "lessons": records[:, TEACH].astype(int),
         "rejected": records[:, REJECT] > 0,
-        "worker_class": pd.Categorical(model.class_names).take(records[:, _CLASS].astype(int)),
+        "worker_class": names.take(first + records[:, _CLASS].astype(int)),
         "accuracy": records[:, _ACCURACY],
     }
     return pd.DataFrame(columns)
@@ -121,7 +131,7 @@ def simulate_trace(
     world, workers = _world(model, policy, max_questions), _checks.count("workers", workers)
     stay = min(world.max_stay, 1 / max(model.rates.leave.min(), 1 / MAX_STAY))
     _checks.number("workers times their mean stay", round(workers * stay), high=MAX_ROWS)
-    histories = _run(world, policy, workers, True, _checks.generator(rng))[1]
+    histories = _run([(world, workers)], policy, True, _checks.generator(rng))[1]
     kind, rule, correct = np.concatenate(histories).T
     columns = {
         "worker": np.repeat(np.arange(workers), [len(events) for events in histories]),
@@ -130,6 +140,19 @@ def simulate_trace(
         "correct": pd.arrays.BooleanArray(correct == 1, correct == NONE),
     }
     return pd.DataFrame(columns)
+
+
+def _crowds(
+    model: TeachingModel, changes: Mapping[int, TeachingModel], workers: int
+) -> list[tuple[TeachingModel, int]]:
+    """Return each crowd in turn, with the number of workers that it supplies."""
+    if not isinstance(changes, Mapping):
+        raise TypeError(f"changes must be like {{50: other_model}}, not {changes!r}")
+    firsts = sorted(_checks.count("A change's worker", at, 1, workers - 1) for at in changes)
+    crowds = [checked(model), *(checked(changes[at]) for at in firsts)]
+    if any(crowd.rules != model.rules for crowd in crowds):
+        raise ValueError(f"Every crowd in changes must have the model's {model.rules} rules")
+    return list(zip(crowds, np.diff([0, *firsts, workers]).tolist(), strict=True))
 
 
 def _world(model: TeachingModel, policy: Policy, max_questions: int | None) -> _World:
@@ -154,32 +177,40 @@ def _world(model: TeachingModel, policy: Policy, max_questions: int | None) -> _
 
 
 def _run(
-    world: _World, policy: Policy, workers: int, logged: bool, stream: np.random.Generator
+    spells: list[tuple[_World, int]], policy: Policy, logged: bool, stream: np.random.Generator
 ) -> tuple[Floats, list[Ints]]:
-    """Return each worker's record and, if `logged`, events."""
+    """Return the record and, if `logged`, the events of so many workers from each world."""
     people, chance, own = stream.spawn(3)
-    records, until = np.zeros((workers, _RECORD)), np.empty(len(world.need))
+    if isinstance(policy, Learner):
+        policy = policy.copy(own)
+    elif not isinstance(policy, Plan | Tutorial):
+        policy = copy.deepcopy(policy)
+    until, parts, histories = np.empty(len(spells[0][0].need)), [], []
 
-    def employ(program: Program, records: Floats, logged: bool) -> Ints:
+    def employ(world: _World, program: Program, records: Floats, logged: bool) -> Ints:
         start = new_worker(program.rates)
         return _employ(world, *program, start, records, until, logged, people, chance)
 
-    histories = []
-    if isinstance(policy, Learner):
-        policy = policy.copy(own)
-        for record in records[:, None]:
-            histories.append(employ(policy.next_program(), record, True))
-            policy.remember(histories[-1])
-    elif not isinstance(policy, Plan | Tutorial):
-        policy = copy.deepcopy(policy)
-        for record in records:
-            _hire(world, record, until, people)
-            histories.append(_follow(world, policy, record, until, chance))
-    elif logged:
-        histories = [employ(policy.program, record, True) for record in records[:, None]]
-    else:
-        employ(policy.program, records, False)
-    return records, histories if logged else []
+    def one_worker(world: _World, record: Floats) -> Ints:
+        if isinstance(policy, Plan | Tutorial):
+            return employ(world, policy.program, record[None], True)
+        if isinstance(policy, Learner) and policy.settled:
+            events = employ(world, policy.next_program(), record[None], True)
+            policy.remember(events)
+            return events
+        _hire(world, record, until, people)
+        return _follow(world, policy, record, until, chance)
+
+    for world, workers in spells:
+        parts.append(np.zeros((workers, _RECORD)))
+        if isinstance(policy, Plan | Tutorial) and not logged:
+            employ(world, policy.program, parts[-1], False)
+            continue
+        for record in parts[-1]:
+            events = one_worker(world, record)
+            if logged:
+                histories.append(events)
+    return np.concatenate(parts), histories
 
 
 def _follow(
