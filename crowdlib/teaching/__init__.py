@@ -1,6 +1,7 @@
 """Should this worker be taught, tested, given work or let go?"""
 
 from crowdlib.teaching.actions import Action
+from crowdlib.teaching.advice import TeachingAdvice, advise_teaching
 from crowdlib.teaching.fit import TeachingFit, fit_teaching
 from crowdlib.teaching.held_out import held_out_loss
 from crowdlib.teaching.learner import Learner
@@ -16,12 +17,14 @@ __all__ = [
     "Action",
     "Learner",
     "Plan",
+    "TeachingAdvice",
     "TeachingFit",
     "TeachingModel",
     "Tutor",
     "Tutorial",
     "WorkerBeliefs",
     "WorkerClass",
+    "advise_teaching",
     "fit_teaching",
     "held_out_loss",
     "plan",
