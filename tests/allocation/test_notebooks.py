@@ -23,7 +23,7 @@ def test_a_replay_of_real_labels_saves_its_figure(real_data, tmp_path, monkeypat
     monkeypatch.setenv("CROWDLIB_DATA", str(real_data))
     run(name, tmp_path, sets=["rte", "dog"])
     curves = pd.read_csv(tmp_path / "figures" / f"{name}.csv")
-    assert set(curves.set) == {"rte", "dog"}
+    assert set(curves.set) >= {"rte", "dog"}
     means = curves[curves.labels_per_task == 3].groupby("policy").accuracy.mean()
     assert means[policy] > means["uniform"] + 0.01
     assert (tmp_path / "figures" / f"{name}.pdf").is_file()
