@@ -177,7 +177,8 @@ def plan(
     reached = bool(upper - lower <= max(gap, relative_gap * lower))
     confidence = 1.0 if method == "exact" or lower == 0 else CONFIDENCE
     table = pd.DataFrame(np.array(history) / [_UNIT, 1, 1], columns=["effort", "lower", "upper"])
-    return Plan(model, min(lower, upper), upper, confidence, reached, method, table, *programs)
+    bounds = float(min(lower, upper)), float(upper)
+    return Plan(model, *bounds, confidence, reached, method, table, *programs)
 
 
 def _controllers(model: TeachingModel, rng: np.random.Generator) -> _Search:

@@ -42,6 +42,7 @@ class WorkerBeliefs:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> log = pd.DataFrame({"worker": ["ann"], "action": ["test"], "correct": [True]})
     >>> beliefs = worker_beliefs(log, TeachingModel(rules=1))
     >>> beliefs.workers, beliefs.right.tolist()
