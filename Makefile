@@ -1,5 +1,6 @@
 # make figures   every figure at the papers' sizes, into figures/
 # make quick     the same notebooks at small sizes, into build/quick/
+# make report LABELS=export.csv   answers, workers and the next batch, into report/ (docs/report.md)
 # make test      pytest, with strict nbval on the notebooks
 # make lint      ruff and mypy
 # make lab       open the notebooks
@@ -34,7 +35,7 @@ ifeq ($(NOTEBOOKS),)
 $(error No notebook's name starts with $(ONLY))
 endif
 
-.PHONY: figures quick test lint lab bench clean outputs FORCE
+.PHONY: figures quick report test lint lab bench clean outputs FORCE
 .DELETE_ON_ERROR:
 
 figures: export CROWDLIB_CHECKPOINTS ?= $(CURDIR)/build/checkpoints
@@ -74,6 +75,19 @@ build/data: FORCE
 build/quick/%.ipynb: notebooks/%.ipynb FORCE | $(READY)
 	@mkdir -p $(@D)
 	$(PAPERMILL) $< $@ -p output $(@D) $(PARAMS)
+
+# Values travel in the environment, unexpanded, so that neither make nor the shell reads a file's
+# name as code.
+OPTIONS := GOLD OUTPUT TASK WORKER LABEL SHEET WORKFLOW CONFIDENCE SIZE MAX_LABELS
+unexport LABELS $(OPTIONS)
+$(foreach name,LABELS $(OPTIONS),$(eval report: export REPORT_$(name) := $$(value $(name))))
+option = $(if $(value $(1)),--$(2)="$$REPORT_$(1)")
+switch = $(if $(filter-out 0 no false False,$($(1))),--$(2))
+report: | $(READY)
+	$(if $(value LABELS),,$(error Name the export, as in: make report LABELS=export.csv))
+	@$(BIN)/python -m crowdlib report $(call switch,REJECTED,rejected) $(call switch,EXACT,exact) \
+		$(foreach name,$(OPTIONS),$(call option,$(name),$(shell echo $(name) | tr A-Z_ a-z-))) \
+		-- "$$REPORT_LABELS"
 
 test: | $(READY)
 	$(BIN)/pytest --numprocesses auto --dist loadscope

@@ -10,6 +10,7 @@ dependencies:
   - hmmlearn
   - hypothesis
   - ipywidgets
+  - jinja2
   - joblib
   - jupyterlab
   - make
@@ -26,5 +27,6 @@ dependencies:
   - pytest-xdist
   - scipy
   - tqdm
+  - xlsxwriter
   - pip:
       - --editable .[test]

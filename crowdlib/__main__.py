@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
+from crowdlib.report import command as report
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command."""
@@ -14,7 +16,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     copy = commands.add_parser("notebooks", help="copy the notebooks out, overwriting nothing")
     copy.add_argument("folder", type=Path)
     commands.add_parser("versions", help="list the installed packages, as pip can install them")
+    report.add_arguments(commands.add_parser("report", help="write the report on an export"))
     given = parser.parse_args(arguments)
+    if given.command == "report":
+        report.run(given)
+        return
     if given.command == "versions":
         found = {f"{one.name.lower()}=={one.version}" for one in distributions()}
         others = sorted(line for line in found if not line.startswith(("crowdlib=", "pip=")))

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from html import escape
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -107,6 +108,18 @@ def explore(draw: Callable[..., Figure], **sliders: tuple[float, float, float, f
     box = ipywidgets.VBox([*controls.values(), message, ipywidgets.Box([image])])
     text = f"Run this cell in JupyterLab for sliders over {', '.join(sliders)}."
     display(box._repr_mimebundle_() | {"text/plain": text}, raw=True)
+
+
+def embed(page: str) -> None:
+    """Display a whole HTML page in a frame, as a widget, which nbval does not compare."""
+    import ipywidgets
+    from IPython.display import display
+
+    style = "width: 100%; height: 42em; border: 1px solid #ccc"
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)  # Links stay inside.
+    frame = ipywidgets.HTML(f'<iframe sandbox srcdoc="{escape(page)}" style="{style}"></iframe>')
+    text = "Run this cell in JupyterLab to see the page."
+    display(frame._repr_mimebundle_() | {"text/plain": text}, raw=True)
 
 
 def _assigned(cell: str) -> list[str]:

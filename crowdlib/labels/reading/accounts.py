@@ -11,6 +11,7 @@ from crowdlib.labels.reading.description import listing
 from crowdlib.labels.reading.times import time_order
 
 REJECTED, TAINTED = "rejected", "tainted"
+ELSEWHERE = "another workflow"
 OVERLAP = "copy of an answer that was read already"
 REPEAT = "repeat by the same worker"
 

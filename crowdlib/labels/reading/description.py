@@ -120,6 +120,21 @@ class Answers:
 
 
 @dataclass(frozen=True)
+class Upload:
+    """The file in which a platform takes tasks: their inputs, each name after `prefix`.
+
+    It has a row per label to buy. It has a row per task instead if it has a column `count` for
+    the number of labels, or a column `task` for the ids of tasks that the platform keeps.
+    """
+
+    advice: str
+    suffix: str = "csv"
+    prefix: str = ""
+    count: str | None = None
+    task: str | None = None
+
+
+@dataclass(frozen=True)
 class Platform:
     """A format: its name, a pattern that its header matches, and how to get its answers.
 
@@ -132,6 +147,7 @@ class Platform:
     header: str
     columns: tuple[str, ...]
     answers: Callable[[Export], Answers]
+    upload: Upload
     renumbers: bool = False
 
     def recognises(self, columns: Iterable[str]) -> bool:

@@ -37,14 +37,20 @@ class File:
     platform: Platform
 
 
-def open_files(
-    sources: Source | Iterable[Source], named: Sequence[str], sheet: str | None
-) -> list[File]:
-    """Return each source as a `File`. `named` are columns that the caller expects."""
+def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
+    """Return one source, or several, as a list."""
     one = isinstance(sources, str | PathLike | pd.DataFrame) or not isinstance(sources, Iterable)
     listed: list[Any] = [sources] if one else list(sources)  # type: ignore[arg-type]
     if not listed:
         raise ValueError("No file was given")
+    return listed
+
+
+def open_files(
+    sources: Source | Iterable[Source], named: Sequence[str], sheet: str | None
+) -> list[File]:
+    """Return each source as a `File`. `named` are columns that the caller expects."""
+    listed = as_sources(sources)
     tables = [_cells(source, [*_KNOWN, *named], sheet) for source in listed]
     return [
         File(place, name, cells, next(each for each in PLATFORMS if each.recognises(cells.columns)))

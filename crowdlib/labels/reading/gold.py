@@ -1,33 +1,81 @@
 """Gold answers, from a column of an export or from a file of their own."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from crowdlib.labels.reading.columns import filled
-from crowdlib.labels.reading.description import listing
+from crowdlib._formulas import unguard
+from crowdlib.labels.export import Labels
+from crowdlib.labels.reading.columns import filled, joined
+from crowdlib.labels.reading.description import listing, matches
 from crowdlib.labels.reading.names import GOLD, LABEL, TASK, best_named
 from crowdlib.tables import Source, read_table, source_name
 
+_ANSWER = [["gold"], *GOLD, ["label"], *LABEL]
 
-def read_gold(source: Source, task: Iterable[str] = ()) -> pd.DataFrame:
-    """Return task, label from a table of right answers. `task` may name its task column."""
-    tiers = [list(task), *TASK]
-    cells = read_table(source, [name for tier in [*tiers, *GOLD, *LABEL] for name in tier])
-    tasks, labels = best_named(cells.columns, tiers), best_named(cells.columns, [*GOLD, *LABEL])
-    if len(cells.columns) == 2 and len(tasks) + len(labels) == 1:
-        other = list(cells.columns.difference(tasks + labels))
-        tasks, labels = tasks or other, labels or other
-    if len(tasks) != 1 or len(labels) != 1:
+
+def read_gold(
+    source: Source, inputs: pd.DataFrame, task: Sequence[str], notes: list[str]
+) -> pd.DataFrame:
+    """Return task, label from a table of right answers. `task` may name its task columns.
+
+    Gold is often written before the platform has numbered the tasks. So if the table's ids match
+    none, the columns that it shares with `inputs` find the tasks.
+    """
+    name, tiers = source_name(source), [list(task), *TASK]
+    cells = read_table(source, [*inputs, *(n for tier in [*tiers, *_ANSWER] for n in tier)])
+    cells = cells.apply(unguard) if len(cells) else cells
+    labels = best_named(cells.columns, _ANSWER)
+    others = [column for column in cells.columns if column not in labels]
+    tasks, shared = best_named(others, tiers), _shared(others, inputs)
+    if len(cells.columns) == 2 and len(tasks or shared) + len(labels) == 1:
+        tasks = tasks or (others if labels else [])
+        labels = labels or [column for column in others if column not in (tasks or shared)]
+    if len(task) > 1 and len(tasks) == len(task):
+        tasks = [best_named(tasks, [[part]])[0] for part in task]
+    elif len(tasks) > 1:
+        tasks = []
+    if len(labels) != 1 or not (tasks or shared):
         raise ValueError(
-            f"{source_name(source)}: gold needs a header with the columns task and label, "
+            f"{name}: gold needs a header with the columns task and label, "
             f"not {listing(cells.columns)}."
         )
-    gold = pd.DataFrame({"task": cells[tasks[0]], "label": cells[labels[0]]})
-    gold = gold[filled(gold["label"])]
-    if len(lines := gold.index[~filled(gold["task"])]):
-        raise ValueError(f"{source_name(source)}, line {lines[0]}: a gold answer has no task.")
-    return gold
+    cells = cells[filled(cells[labels[0]])]
+    if cells.empty:
+        notes.append(f"There is no gold in {name}: its column {labels[0]!r} is empty.")
+    ids = joined([cells[column] for column in tasks or shared])
+    if len(lines := ids.index[~filled(ids)]):
+        raise ValueError(f"{name}, line {lines[0]}: a gold answer has no task.")
+    gold = pd.DataFrame({"task": ids, "label": cells[labels[0]]})
+    if shared and len(gold) and _absent(ids, inputs.index.to_series()).all():
+        notes.append(f"Gold was matched to tasks by {listing(shared)}.")
+        keys = pd.Series(inputs.index, joined([inputs[column] for column in shared.values()]))
+        gold["key"] = joined([cells[column] for column in shared])
+        gold = gold.join(keys.rename("found"), on="key").reset_index(drop=True)
+        gold["task"] = gold["found"].fillna(gold["task"])
+    return gold[["task", "label"]]
+
+
+def _shared(columns: Sequence[str], inputs: pd.DataFrame) -> dict[str, str]:
+    """Return the input that each column stands for, with or without a platform's prefix."""
+    bare = {
+        name: name[6:] if name.lower()[:6] in ("input.", "input:") else name for name in columns
+    }
+    return {name: found[0] for name in columns if (found := matches(bare[name], inputs.columns))}
+
+
+def overruled(gold: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
+    """Return both tables of gold as one. Where both name a task, `newer` stands."""
+    return pd.concat([gold[_absent(gold["task"], newer["task"])], newer], ignore_index=True)
+
+
+def with_gold(labels: Labels, source: Source) -> Labels:
+    """Return labels that were read already, with the gold in a file or DataFrame added."""
+    notes = list(labels.notes)
+    gold = overruled(labels.gold, read_gold(source, labels.inputs, [], notes))
+    notes += gold_notes(gold, labels.table)
+    return replace(labels, gold=gold, notes=tuple(dict.fromkeys(notes)))
 
 
 def gold_notes(gold: pd.DataFrame, table: pd.DataFrame) -> list[str]:

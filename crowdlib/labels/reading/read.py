@@ -14,7 +14,7 @@ from crowdlib.labels.reading.batches import original_ids
 from crowdlib.labels.reading.columns import Text, constant, filled, first_rows, groups, pick
 from crowdlib.labels.reading.description import Answers, Export, Names, Request, as_list, listing
 from crowdlib.labels.reading.files import File, open_files, stack
-from crowdlib.labels.reading.gold import gold_notes, read_gold
+from crowdlib.labels.reading.gold import gold_notes, overruled, read_gold
 from crowdlib.labels.reading.names import GOLD, best_named
 from crowdlib.tables import Source
 
@@ -44,7 +44,8 @@ def read_labels(
         The columns, or for `label` the question. Several `task` columns together name a task.
         Several `worker` columns are the raters of a wide table.
     gold
-        A file or DataFrame of task and label. For its tasks it replaces the export's own gold.
+        A file or DataFrame of task and label. An input column, such as an image's address, may
+        stand in for the task. For its tasks it replaces the export's own gold.
     rejected
         Also count rejected and tainted work.
     workflow, sheet
@@ -77,9 +78,9 @@ def read_labels(
     parts = [_read(group, names, request, notes) for group in formats]
     answers, tables, golds, inputs = zip(*parts, strict=True)
     rows, known = pd.concat(tables, ignore_index=True), pd.concat(golds, ignore_index=True)
+    shown = inputs[0] if len(inputs) == 1 else pd.concat(inputs).groupby(level=0).first().fillna("")
     if gold is not None:
-        given = read_gold(gold, as_list(task))
-        known = pd.concat([known[~known["task"].isin(given["task"])], given], ignore_index=True)
+        known = overruled(known, read_gold(gold, shown, as_list(task), notes))
     if not exact:
         rows["label"], known["label"] = accounts.one_spelling(rows["label"], known["label"], notes)
     rows["worker"] = privacy.numbered(rows["worker"], "address", privacy.ADDRESS)
@@ -97,7 +98,7 @@ def read_labels(
         table,
         known,
         dropped,
-        inputs[0] if len(inputs) == 1 else pd.concat(inputs).groupby(level=0).first().fillna(""),
+        shown,
         log,
         platform=" and ".join(dict.fromkeys(group[0].platform.name for group in formats)),
         question=" and ".join(dict.fromkeys(each.question for each in answers)),
@@ -178,8 +179,11 @@ def _gold_input(answers: Answers, notes: list[str]) -> Text:
 
 
 def _inputs(answers: Answers, notes: list[str]) -> pd.DataFrame:
-    rows = first_rows(groups(answers.task))
-    rows = rows[filled(answers.task)[rows]]
+    task = answers.task
+    if accounts.ELSEWHERE in answers.left_out:
+        task = task.mask(answers.left_out[accounts.ELSEWHERE], "")
+    rows = first_rows(groups(task))
+    rows = rows[filled(task)[rows]]
     columns = {name: pick(column, rows) for name, column in answers.inputs.items()}
     personal = [
         name

@@ -8,7 +8,7 @@ import numpy as np
 from crowdlib._types import Bools
 from crowdlib.labels.reading.accounts import TAINTED
 from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, is_true, varying
-from crowdlib.labels.reading.description import Answers, Export, Platform
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
 from crowdlib.labels.reading.questions import choose_question
 
 
@@ -78,5 +78,6 @@ PLATFORM = Platform(
     r"^_unit_id$|\A(?=.*^_id$).*^_pct_missed$",
     ("_unit_id", "_worker_id", "_created_at", "_golden", "_tainted"),
     _answers,
+    Upload("Add it as the data of a copy of the job, with one judgment per row."),
     renumbers=True,
 )

@@ -10,7 +10,7 @@ import pandas as pd
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.batches import contents
 from crowdlib.labels.reading.columns import Text, filled, from_json, json_text, several, words
-from crowdlib.labels.reading.description import Answers, Export, Platform
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
 from crowdlib.labels.reading.questions import CONTENT, REMARKS, choose_question, class_questions
 
 _OWN = {
@@ -181,11 +181,13 @@ def _same_install(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     return bool((agree & (both["created_at_x"] == both["created_at_y"])).all())
 
 
-FULL = Platform("Label Studio", r"^label studio status$", (), _full, renumbers=True)
+_UPLOAD = Upload("Import it into the same project, and have each task annotated once.", "json")
+FULL = Platform("Label Studio", r"^label studio status$", (), _full, _UPLOAD, renumbers=True)
 FLAT = Platform(
     "Label Studio",
     r"\A(?=.*^annotator$)(?=.*^id$).*^(annotation.id|lead.time)$",
     ("annotation_id", "annotator", "lead_time"),
     _flat,
+    _UPLOAD,
     renumbers=True,
 )

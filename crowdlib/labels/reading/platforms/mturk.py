@@ -10,7 +10,7 @@ import pandas as pd
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.accounts import REJECTED
 from crowdlib.labels.reading.columns import Text, filled, from_json, json_text, pick, several
-from crowdlib.labels.reading.description import Answers, Export, Platform, as_list, listing
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload, as_list, listing
 from crowdlib.labels.reading.names import GOLD, best_named
 from crowdlib.labels.reading.privacy import is_personal
 from crowdlib.labels.reading.questions import choose_question
@@ -153,5 +153,6 @@ PLATFORM = Platform(
     r"\A(?=.*^(HITId|WorkerId|AssignmentId)$).*^Answer\.",
     ("HITId", "WorkerId", "AssignmentId", "AssignmentStatus"),
     _answers,
+    Upload("Publish it as a new batch of the same project, with one assignment per HIT."),
     renumbers=True,
 )

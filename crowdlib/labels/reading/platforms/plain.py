@@ -9,7 +9,7 @@ import pandas as pd
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.accounts import REJECTED
 from crowdlib.labels.reading.columns import Text, filled, pick, words
-from crowdlib.labels.reading.description import Answers, Export, Platform, as_list, listing
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload, as_list, listing
 from crowdlib.labels.reading.names import GOLD, LABEL, PEOPLE, TASK, WORKER, best_named
 from crowdlib.labels.reading.privacy import is_personal
 from crowdlib.labels.reading.questions import CONTENT, REMARKS, choose_question
@@ -173,4 +173,5 @@ PLATFORM = Platform(
     "",
     tuple(name for tiers in (TASK[:-1], WORKER, LABEL, GOLD) for tier in tiers for name in tier),
     _answers,
+    Upload("It has a row per label. Give each to someone who has not seen that task."),
 )

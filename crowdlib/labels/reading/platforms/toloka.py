@@ -2,7 +2,7 @@
 
 from crowdlib.labels.reading.accounts import REJECTED
 from crowdlib.labels.reading.columns import among, filled, joined
-from crowdlib.labels.reading.description import Answers, Export, Platform
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
 from crowdlib.labels.reading.privacy import is_personal, numbered
 from crowdlib.labels.reading.questions import choose_question
 
@@ -44,5 +44,11 @@ PLATFORM = Platform(
     r"^OUTPUT:",
     ("ASSIGNMENT:worker_id", "ASSIGNMENT:assignment_id", "ASSIGNMENT:status", "HINT:text"),
     _answers,
+    Upload(
+        "Upload it to a pool. Its column TASK:overlap asks for each task's labels.",
+        "tsv",
+        prefix="INPUT:",
+        count="TASK:overlap",
+    ),
     renumbers=True,
 )

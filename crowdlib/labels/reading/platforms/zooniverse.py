@@ -7,8 +7,9 @@ import numpy as np
 
 from crowdlib._types import Bools
 from crowdlib.labels.reading import columns
+from crowdlib.labels.reading.accounts import ELSEWHERE
 from crowdlib.labels.reading.columns import Text, filled, from_json, json_text, several, spread
-from crowdlib.labels.reading.description import Answers, Export, Platform, listing, matches
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload, listing, matches
 from crowdlib.labels.reading.questions import choose_question
 
 _DAMAGED, _WORDING = "\0damaged", "\0wording of "  # Keys that no question can have.
@@ -45,7 +46,7 @@ def _answers(export: Export) -> Answers:
         label,
         inputs={key: columns.pick(each, codes) for key, each in spread(subjects, _subject).items()},
         left_out={
-            "another workflow": ~inside,
+            ELSEWHERE: ~inside,
             "damaged JSON": filled(found.get(_DAMAGED, columns.constant("", len(task)))),
             "used as gold": expert,
         },
@@ -126,4 +127,8 @@ PLATFORM = Platform(
     r"\A(?=.*^annotations$).*^(subject.ids|subject.data)$",
     ("classification_id", "user_name", "workflow_id", "annotations", "subject_ids"),
     _answers,
+    Upload(
+        "It lists subjects that exist already: link them to a new subject set, and unretire them.",
+        task="subject_id",
+    ),
 )

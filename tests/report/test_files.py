@@ -1,0 +1,192 @@
+import csv
+import json
+import re
+import zipfile
+from html.parser import HTMLParser
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import crowdlib as cl
+from crowdlib._formulas import guard, is_formula, unguard
+from crowdlib.report import writing
+from tests.labels.reading.samples import FOLDER, rows, table
+
+AWKWARD = ["<b>", "=1+1", "@SUM(A1)", "-2+3", "+x", "{=1}", "007", '"><script>', "{{7*7}}", "é"]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.links = set(), set(), set()
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links |= {value for name, value in attributes if name in ("href", "src")}
+
+    def handle_data(self, text):
+        self.texts.add(text)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def cells(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False, sep=None, engine="python")
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    answers = [
+        (text, AWKWARD[i - j], AWKWARD[i - j], text)
+        for i, text in enumerate(AWKWARD)
+        for j in (0, 1, 1)
+    ]
+    frame = pd.DataFrame(answers, columns=["task", "worker", "label", "=note"])
+    return cl.write_report(frame, tmp_path_factory.mktemp("awkward")).page.parent
+
+
+def test_text_stays_text_in_the_page(awkward):
+    page = Page((awkward / "report.html").read_text("utf-8"))
+    assert not page.tags & {"b", "script", "link", "img"}
+    assert set(AWKWARD) <= page.texts
+    assert all(link.startswith("#") or (awkward / link).exists() for link in page.links)
+
+
+def test_text_stays_text_in_spreadsheets(awkward):
+    for path in awkward.glob("*.csv"):
+        with path.open(encoding="utf-8-sig") as file:
+            assert not any(re.match("[-=+@]", cell) for row in csv.reader(file) for cell in row)
+    book = openpyxl.load_workbook(awkward / "tables.xlsx")
+    assert all(cell.data_type != "f" for sheet in book for row in sheet.rows for cell in row)
+    assert [cell.value for cell in book["labels"]["A"][1:]] == sorted(AWKWARD)
+
+
+def test_an_upload_is_exact_but_no_spreadsheet_opens_it(awkward):
+    assert set(cells(awkward / "upload.csv.txt")["=note"]) == set(AWKWARD)
+
+
+@given(st.lists(st.text("'=-+@ 1a.", max_size=4), min_size=1))
+def test_guarding_loses_nothing(texts):
+    column = pd.Series(texts, dtype=str)
+    assert unguard(guard(column)).tolist() == texts
+    assert guard(column)[is_formula(column)].str.startswith("'").all()
+
+
+def test_the_experts_table_comes_back_as_gold(tmp_path):
+    frame = table("task,worker,label,truth_is", "=1,p,a,x", "=1,q,b,x", "2,p,a,y", "2,q,b,y")
+    cl.write_report(frame, tmp_path, max_labels=2)
+    filled = pd.read_csv(tmp_path / "expert.csv", dtype=str)
+    filled.assign(gold=filled.task.map({"'=1": "b"})).to_csv(tmp_path / "mine.csv", index=False)
+    again = cl.write_report(frame, tmp_path, gold=tmp_path / "mine.csv")
+    assert rows(again.labels[again.labels.status == "gold"][["task", "label"]]) == [("=1", "b")]
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_no_address_or_city_in_any_file(plain, tmp_path):
+    frame = pd.read_csv(FOLDER / "appen_full.csv", dtype=str, keep_default_na=False)
+    frame = frame.assign(
+        _ip="203.0.113.9", _city="Springfield", _region="Springfield", kind_gold=""
+    )
+    if plain:  # Workers are known by their address, and one label a task makes all columns inputs.
+        frame = frame[["_id", "_ip", "kind", "_city", "_ip"]]
+        frame.columns = ["task", "worker", "label", "Worker City", "origin"]
+    cl.write_report(frame, tmp_path, confidence=0.999)
+    with zipfile.ZipFile(tmp_path / "tables.xlsx") as book:
+        written = [*contents(tmp_path).values(), *map(book.read, book.namelist())]
+    assert not re.search(rb"203\.0\.113|Springfield", b"".join(written))
+
+
+def test_an_input_named_like_a_result_is_kept(tmp_path):
+    frame = table("HITId,WorkerId,Input.label,Input.task,Answer.kind", "h,p,old,sort,a")
+    cl.write_report(frame, tmp_path)
+    row = cells(tmp_path / "labels.csv").iloc[0]
+    assert row[["task", "label", "input task", "input label"]].tolist() == ["h", "a", "sort", "old"]
+
+
+def test_a_large_report_has_a_short_page_and_whole_tables(crowd, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "MAX_WORKBOOK_CELLS", 100)
+    report = cl.write_report(crowd[0], tmp_path)
+    assert "The first 200 of 300 rows" in report.html
+    assert len(cells(tmp_path / "labels.csv")) == 300
+    assert not (tmp_path / "tables.xlsx").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "upload", "columns"),
+    [
+        ("mturk_single.csv", "upload.csv", {"item_id", "text"}),
+        ("mturk_multi.csv", "upload.csv", {"item1", "item2", "item10"}),
+        ("toloka.tsv", "upload.tsv", {"INPUT:left", "INPUT:right", "TASK:overlap"}),
+        ("appen_full.csv", "upload.csv", {"text"}),
+        ("zooniverse.csv", "upload.csv", {"subject_id", "file"}),
+        ("wide.csv", "upload.csv", {"item", "text"}),
+    ],
+)
+def test_an_upload_has_the_original_columns(name, upload, columns, tmp_path):
+    cl.write_report(FOLDER / name, tmp_path, confidence=0.99)
+    found = pd.read_csv(tmp_path / upload, sep="\t" if "tsv" in upload else ",")
+    assert set(found) == columns and len(found)
+
+
+def test_label_studio_takes_json(tmp_path):
+    report = cl.write_report(FOLDER / "label_studio_full.json", tmp_path)
+    tasks = json.loads((tmp_path / "upload.json").read_text("utf-8"))
+    assert len(tasks) == report.next_batch.to_buy.sum()
+    assert {"data": {"text": "Not opened yet"}} in tasks
+
+
+def test_answers_to_an_upload_join_their_tasks(tmp_path):
+    first = cl.write_report(FOLDER / "mturk_single.csv", tmp_path)
+    upload = cells(tmp_path / "upload.csv").add_prefix("Input.")
+    ids = [f"new{i}" for i in range(len(upload))]
+    second = upload.assign(HITId=ids, WorkerId=ids, **{"Answer.region.label": "EU"})
+    after = cl.write_report([FOLDER / "mturk_single.csv", second], tmp_path).labels
+    gained = after.set_index("task").labels - first.labels.set_index("task").labels
+    assert gained.to_dict() == first.next_batch.set_index("task").to_buy.to_dict()
+
+
+def test_pages_keep_their_context_and_never_repeat_an_item(tmp_path):
+    frame = table(
+        "HITId,WorkerId,Input.topic,Input.item1,Input.item2,Answer.kind1,Answer.kind2",
+        *("h1,p,cats,a,b,x,y", "h1,q,cats,a,b,y,x", "h2,p,cats,c,d,x,y", "h3,p,dogs,e,,x,"),
+    )
+    batch = cl.write_report(frame, tmp_path).next_batch.set_index("task").to_buy
+    pages = cells(tmp_path / "upload.csv")
+    assert (pages.item1 != pages.item2).all()
+    items = pages.melt("topic").query("value != ''")
+    assert ((items.topic == "dogs") == (items.value == "e")).all()
+    assert (items.value.value_counts().reindex(batch.index) >= batch).all()
+
+
+def test_a_second_report_replaces_the_first_and_nothing_else(tmp_path):
+    (tmp_path / "mine.txt").write_text("keep")
+    cl.write_report(FOLDER / "wide.csv", tmp_path)
+    before = contents(tmp_path)
+    cl.write_report(FOLDER / "toloka.tsv", tmp_path)
+    assert not (tmp_path / "upload.csv").exists()  # It would be uploaded by mistake.
+    cl.write_report(FOLDER / "wide.csv", tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("case", ["input", "edited", "gold"])
+def test_a_users_file_is_never_overwritten(case, tmp_path):
+    source, clash, gold = FOLDER / "wide.csv", tmp_path / "labels.csv", None
+    if case == "input":
+        clash.write_bytes(source.read_bytes())
+        source = clash
+    else:
+        cl.write_report(source, tmp_path)
+        if case == "edited":
+            clash.write_text("my own answers")
+        else:
+            gold = clash
+    before = contents(tmp_path)
+    with pytest.raises(FileExistsError, match=r"overwrite labels\.csv"):
+        cl.write_report(source, tmp_path, gold=gold)
+    assert contents(tmp_path) == before
