@@ -12,8 +12,7 @@ from crowdlib.labels import Aggregation, Labels, aggregate
 from crowdlib.labels.coding import OTHER
 from crowdlib.labels.tally import vote_counts
 
-TIE, UNSURE, UNLABELLED = "tie", "low confidence", "no usable label"
-DISPUTED = "most workers contradict the gold"
+DISPUTED, TIE, UNSURE, UNLABELLED = "doubtful gold", "tie", "low confidence", "no usable label"
 _WITNESSES = 3  # Fewer unflagged workers than this are no reason to doubt a gold answer.
 
 
@@ -133,7 +132,7 @@ def _classes(result: Aggregation, votes: Ints, labels: pd.DataFrame) -> pd.DataF
     table = table.fillna({"tasks": 0, "settled": 0}).astype({"tasks": int, "settled": int})
     table = table.assign(agreement=echoed / compared)
     table = table[table["tasks"] + votes.sum(axis=0) > 0]
-    return table.sort_values("tasks", ascending=False, kind="stable").reset_index()
+    return pd.DataFrame(table.sort_values("tasks", ascending=False, kind="stable").reset_index())
 
 
 def _dropped(export: Labels, result: Aggregation) -> pd.DataFrame:

@@ -65,11 +65,11 @@ def summarise(found: Findings) -> Summary:
         f"{'is' if settled == 1 else 'are'} settled, "
         f"with a confidence of {100 * found.confidence:g}% or more."
     )
-    known = f"Gold for {counted(gold, 'task')}" if gold else "No gold"
+    known = counted(gold, "known answer") if gold else "No known answers"
     scope = (
         f"{counted(found.labels['labels'].sum(), 'label')} from "
         f"{counted(len(found.workers), 'worker')}, {found.labels['labels'].mean():.1f} a task. "
-        f"{known}. {counted(len(found.dropped), 'answer')} left out."
+        f"{known} (gold). {counted(len(found.dropped), 'answer')} left out."
     )
     return Summary(scope, headline, _figures(found), _steps(found), _cautions(found))
 
@@ -77,24 +77,25 @@ def summarise(found: Findings) -> Summary:
 def _figures(found: Findings) -> list[Figure]:
     result, labels = found.aggregation, found.labels
     inferred = labels["confidence"][labels["status"] != "gold"]
-    wrong = f"about {round((1 - inferred).sum()):,} wrong among {len(inferred):,} without gold"
+    wrong = (
+        f"about {round((1 - inferred).sum()):,} wrong in {counted(len(inferred), 'crowd answer')}"
+    )
     accuracy = percent(min(inferred.mean(), 0.9999), 1), wrong
     word = next((word for least, word in _AGREEMENT if result.alpha >= least), None)
-    alpha = f"{word}: alpha is {result.alpha:z.2f}" if word else "all labels are the same"
+    alpha = f"{word}, allowing for chance" if word else "all labels are the same"
     agreement = percent(result.agreement), alpha
     flags = found.workers["flag"]
     tiles = {
         "Expected accuracy": accuracy if len(inferred) else ("100%", "every task has gold"),
         "Tasks to review": (f"{len(found.review):,}", _tally(found.review["reason"])),
         "Workers flagged": (f"{(flags != 'none').sum():,}", _tally(flags[flags != "none"])),
-        "Agreement": agreement if agreement[0] else ("n/a", "no task has two labels"),
+        "Workers agree": agreement if agreement[0] else ("n/a", "no task has two labels"),
     }
     return [Figure(value, name, remark) for name, (value, remark) in tiles.items()]
 
 
 def _tally(kinds: "pd.Series[str]") -> str:
-    counts = kinds.replace(DISPUTED, "doubtful gold").value_counts()
-    return ", ".join(f"{kind}: {n:,}" for kind, n in counts.items()) or "none"
+    return ", ".join(f"{n:,} {kind}" for kind, n in kinds.value_counts().items()) or "none"
 
 
 def _steps(found: Findings) -> dict[str, str]:
@@ -125,6 +126,8 @@ def _cautions(found: Findings) -> list[str]:
             f"{percent(alone)} of the tasks have a single label, so their confidence rests "
             "largely on what is assumed of an unchecked worker."
         )
+    if len(found.classes) > max(20, labels["labels"].sum() / 10):
+        cautions.append(f"There are {len(found.classes):,} classes. Is the answer free text?")
     if not result.is_gold.any():
         cautions.append("With no gold answers, a mistake that most workers share cannot be seen.")
     if not result.converged:

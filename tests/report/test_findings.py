@@ -66,10 +66,7 @@ def test_doubtful_gold_ties_and_empty_tasks_are_for_review():
     report = cl.write_report(wide, None)
     review = report.review.set_index("task")
     assert list(review.index) == ["1", "2", "3"]
-    assert review.loc["1", ["reason", "runner_up"]].tolist() == [
-        "most workers contradict the gold",
-        "a",
-    ]
+    assert review.loc["1", ["reason", "runner_up"]].tolist() == ["doubtful gold", "a"]
     assert review.loc["3", "reason"] == "no usable label"
     assert set(report.labels.task) == {"1", "2", "5"}
     assert set(report.next_batch.task) == {"2", "3"}
