@@ -4,6 +4,7 @@
 # make test      pytest, with strict nbval on the notebooks
 # make lint      ruff and mypy
 # make lab       open the notebooks
+# make installed try the wheel in a new environment
 # make bench     time everything beside its peer
 # make clean     forget what is fresh, so that `make figures` recomputes it all
 # make outputs   refresh the outputs stored in the notebooks
@@ -35,7 +36,7 @@ ifeq ($(NOTEBOOKS),)
 $(error No notebook's name starts with $(ONLY))
 endif
 
-.PHONY: figures quick report test lint lab bench clean outputs FORCE
+.PHONY: figures quick report test lint installed lab bench clean outputs FORCE
 .DELETE_ON_ERROR:
 
 figures: export CROWDLIB_CHECKPOINTS ?= $(CURDIR)/build/checkpoints
@@ -96,6 +97,9 @@ lint: | $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+installed:
+	tests/installed.sh $(PYTHON)
 
 lab: | $(READY)
 	$(BIN)/jupyter lab notebooks/00-start.ipynb
