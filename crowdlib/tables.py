@@ -105,7 +105,7 @@ def decode(data: bytes, name: str) -> str:
     fits = from_bytes(data, cp_isolation=encodings, threshold=100, preemptive_behaviour=False)
     text = str(min(fits, key=lambda fit: encodings.index(fit.encoding), default="\0"))
     if "\0" in text:
-        raise ValueError(f"{name} is not text in a known encoding. Save it as UTF-8.")
+        raise ValueError(f"{name} holds NUL bytes or is not text. Save it as CSV in UTF-8.")
     return text
 
 
@@ -124,6 +124,8 @@ def parse_table(
     data = decode(data, name).encode()
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if data.startswith(b"```"):  # Pasted with its Markdown fence. The first line reads as a title.
+        data = data.rstrip().removesuffix(b"```")
     return _from_text(data, name, keys)
 
 

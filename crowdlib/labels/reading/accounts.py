@@ -1,17 +1,14 @@
 """Deciding which answers count, and recording why each of the others does not."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
-from crowdlib.labels.reading.columns import Text, filled, groups, pick
-from crowdlib.labels.reading.description import listing
+from crowdlib.labels.reading.columns import Text, among, filled, groups, pick
 from crowdlib.labels.reading.times import time_order
 
 REJECTED, TAINTED = "rejected", "tainted"
-ELSEWHERE = "another workflow"
+ELSEWHERE, TOTALS = "another workflow", "row of totals"  # These rows show no task of ours.
 OVERLAP = "copy of an answer that was read already"
 REPEAT = "repeat by the same worker"
 
@@ -46,24 +43,14 @@ def _copies(rows: pd.DataFrame, pairs: Ints, refused: Bools) -> Ints:
     return np.asarray(rows.index[order[copies]], np.intp)
 
 
-def one_spelling(label: Text, gold: Text, notes: list[str]) -> tuple[Text, Text]:
-    """Write "Yes" and "yes", or "1" and "1.0", in one way. Single letters keep their case."""
-    counts = pd.concat([label.value_counts(), gold.value_counts() * 0]).groupby(level=0).sum()
-    spellings: dict[str, list[str]] = {}
-    for text in counts.sort_values(ascending=False, kind="stable").index:
-        key = re.sub(r"^(-?\d+)\.0+$", r"\1", text.casefold() if len(text) > 1 else text)
-        spellings.setdefault(key, []).append(text)
-    changes = {
-        text: min(texts, key=len) for texts in spellings.values() if texts[1:] for text in texts
-    }
-    changes = {old: new for old, new in changes.items() if old != new}
-    if not changes:
-        return label, gold
-    notes.append(
-        f"{listing(changes, 10)} counted as {listing(changes.values(), 10)}. "
-        "exact=True keeps them apart."
-    )
-    return label.replace(changes), gold.replace(changes)
+def totals(task: Text, label: Text, file: Ints, line: Ints) -> Bools:
+    """Return the answers from a file's last row, if that only adds up the rows above."""
+    ends = np.flatnonzero(np.diff(file, append=-1))
+    found = np.zeros(len(task), bool)
+    for end in ends[among(task.iloc[ends], "total", "total:", "totals", "grand total", "sum")]:
+        row = (file == file[end]) & (line == line[end])
+        found |= row & label[row].str.fullmatch(r"[\d.,% ]*").all()
+    return found
 
 
 def teaching_log(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame | None:

@@ -94,6 +94,8 @@ def _cells(source: Source, known: Sequence[str], sheet: str | None) -> pd.DataFr
 
 def _json_cells(text: str, name: str) -> pd.DataFrame:
     """Return JSON records as cells. A record's line is its place in the list, from 1."""
+    if not text.strip():
+        raise ValueError(f"{name} is empty")
     try:
         if re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):
             records = [json.loads(line) for line in text.split("\n") if line.strip()]

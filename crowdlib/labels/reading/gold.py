@@ -12,21 +12,17 @@ from crowdlib.labels.reading.description import listing, matches
 from crowdlib.labels.reading.names import GOLD, LABEL, TASK, best_named
 from crowdlib.tables import Source, read_table, source_name
 
-_ANSWER = [["gold"], *GOLD, ["label"], *LABEL]
-
 
 def read_gold(
-    source: Source, inputs: pd.DataFrame, task: Sequence[str], notes: list[str]
+    source: Source, inputs: pd.DataFrame, task: Sequence[str], question: str, notes: list[str]
 ) -> pd.DataFrame:
-    """Return task, label from a table of right answers. `task` may name its task columns.
-
-    Gold is often written before the platform has numbered the tasks. So if the table's ids match
-    none, the columns that it shares with `inputs` find the tasks.
-    """
+    """Return task, label from a table of right answers. `task` may name its task columns."""
+    asked = [form.format(question) for form in ("GOLDEN:{}", "{}_gold", "{}", "Answer.{}")]
+    answers = [["gold"], asked[:2], *GOLD, ["label"], asked[2:], *LABEL]
     name, tiers = source_name(source), [list(task), *TASK]
-    cells = read_table(source, [*inputs, *(n for tier in [*tiers, *_ANSWER] for n in tier)])
+    cells = read_table(source, [*inputs, *(n for tier in [*tiers, *answers] for n in tier)])
     cells = cells.apply(unguard) if len(cells) else cells
-    labels = best_named(cells.columns, _ANSWER)
+    labels = best_named(cells.columns, answers)
     others = [column for column in cells.columns if column not in labels]
     tasks, shared = best_named(others, tiers), _shared(others, inputs)
     if len(cells.columns) == 2 and len(tasks or shared) + len(labels) == 1:
@@ -48,13 +44,19 @@ def read_gold(
     if len(lines := ids.index[~filled(ids)]):
         raise ValueError(f"{name}, line {lines[0]}: a gold answer has no task.")
     gold = pd.DataFrame({"task": ids, "label": cells[labels[0]]})
-    if shared and len(gold) and _absent(ids, inputs.index.to_series()).all():
-        notes.append(f"Gold was matched to tasks by {listing(shared)}.")
-        keys = pd.Series(inputs.index, joined([inputs[column] for column in shared.values()]))
-        gold["key"] = joined([cells[column] for column in shared])
-        gold = gold.join(keys.rename("found"), on="key").reset_index(drop=True)
-        gold["task"] = gold["found"].fillna(gold["task"])
-    return gold[["task", "label"]]
+    if not _absent(ids, inputs.index.to_series()).all():
+        return gold
+    # Gold is often written before the platform numbers the tasks, and names them by an input.
+    keys = [(joined([cells[each] for each in shared]), [*shared.values()])] if shared else []
+    for key, columns in [*keys, *((ids, [column]) for column in inputs.columns)]:
+        found = pd.Series(inputs.index, joined([inputs[each] for each in columns]), name="found")
+        if 2 * found.index.nunique() <= len(found):  # It names groups of tasks, such as batches.
+            continue
+        matched = gold.assign(key=key).join(found, on="key").reset_index(drop=True)
+        if matched["found"].notna().any():
+            notes.append(f"Gold was matched to tasks by the input {listing(columns)}.")
+            return matched.assign(task=matched["found"].fillna(matched["task"]))[["task", "label"]]
+    return gold
 
 
 def _shared(columns: Sequence[str], inputs: pd.DataFrame) -> dict[str, str]:
@@ -73,7 +75,7 @@ def overruled(gold: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
 def with_gold(labels: Labels, source: Source) -> Labels:
     """Return labels that were read already, with the gold in a file or DataFrame added."""
     notes = list(labels.notes)
-    gold = overruled(labels.gold, read_gold(source, labels.inputs, [], notes))
+    gold = overruled(labels.gold, read_gold(source, labels.inputs, [], labels.question, notes))
     notes += gold_notes(gold, labels.table)
     return replace(labels, gold=gold, notes=tuple(dict.fromkeys(notes)))
 

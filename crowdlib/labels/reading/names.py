@@ -57,13 +57,14 @@ TASK = [
     [thing + "id" for thing in _THINGS + _CONTENT],
     _THINGS,
     ["id"],
-    _CONTENT,
+    _CONTENT + [thing + kind for thing in _CONTENT for kind in ("url", "path", "name", "file")],
 ]
 WORKER = [
     ["worker"],
     [person + "id" for person in PEOPLE],
     PEOPLE,
-    [person + "name" for person in PEOPLE],
+    [person + kind for person in PEOPLE for kind in ("name", "username", "email", "initials")],
+    [verb + "by" for verb in ("annotated", "labeled", "labelled", "rated", "coded", "completed")],
 ]
 LABEL = [["label", *_ANSWERS, "class", "category"]]
 GOLD = [
@@ -94,5 +95,6 @@ def best_named(columns: Iterable[str], tiers: Sequence[Sequence[str]]) -> list[s
     ['Item ID']
     """
     keys = {column: name_key(column.removesuffix(" (2)")) for column in columns}
-    found = ([name for name in keys if keys[name] in map(name_key, tier)] for tier in tiers)
+    wanted = (set(map(name_key, tier)) for tier in tiers)
+    found = ([name for name in keys if keys[name] in tier] for tier in wanted)
     return next(filter(None, found), [])

@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from crowdlib.labels.reading.columns import Text, pick, words
+from crowdlib.labels.reading.names import PEOPLE
 
 ADDRESS = (
     r"(?:^|[^\d.])\d{1,3}(?:\.\d{1,3}){3}(?:$|[^\d.])"
     r"|^[0-9a-fA-F]{4}:(?:[0-9a-fA-F]{0,4}:){2,6}[0-9a-fA-F]{1,4}$"
     r"|^[0-9a-fA-F]{4}::[0-9a-fA-F]{1,4}$"
 )
-_PERSONAL = {"ip", "ipaddress", "ipaddr", "ipv", "userip", "workerip", "city"}
+_PERSONAL = {"ip", "ipaddress", "ipaddr", "ipv", "userip", "workerip", "city", "town"}
+_PLACES = {"location", "address", "geo"}  # Personal when they are a worker's.
 
 
 def is_personal(name: str) -> bool:
@@ -19,7 +21,8 @@ def is_personal(name: str) -> bool:
     >>> is_personal("_ip"), is_personal("Worker City"), is_personal("toxicity")
     (True, True, False)
     """
-    return bool(words(name) & _PERSONAL)
+    parts = words(name)
+    return bool(parts & _PERSONAL or (parts & _PLACES and parts & {*PEOPLE}))
 
 
 def holds_addresses(column: Text) -> bool:

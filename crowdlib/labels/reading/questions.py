@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 
+import numpy as np
+
 from crowdlib.labels.reading.columns import Text, filled, words
 from crowdlib.labels.reading.description import Export, listing
 from crowdlib.labels.reading.privacy import is_personal
@@ -31,7 +33,8 @@ def choose_question(
     names = class_questions(answers, unlikely)
     if not names:
         raise export.error(
-            f"none of {listing(export.cells.columns)} holds answers that are classes."
+            f"none of {listing(export.cells.columns)} holds answers that are classes. "
+            "If one does, name it with label=."
         )
     if len(names) > 1:
         raise export.error(
@@ -45,8 +48,8 @@ def choose_question(
 
 
 def class_questions(answers: Mapping[str, Text], unlikely: Collection[str] = ()) -> list[str]:
-    """Return the columns that may ask for one class. No test but the first removes them all."""
-    names = [name for name in answers if filled(answers[name]).any() and not is_personal(name)]
+    """Return the columns that may ask for one class. None of the `tests` removes them all."""
+    names = [name for name in answers if _may_be_classes(answers[name]) and not is_personal(name)]
     tests: list[Callable[[str], bool]] = [
         lambda name: not words(name) & REMARKS,
         lambda name: name not in unlikely,
@@ -58,6 +61,12 @@ def class_questions(answers: Mapping[str, Text], unlikely: Collection[str] = ())
         if len(names) > 1:
             names = [name for name in names if test(name)] or names
     return names
+
+
+def _may_be_classes(column: Text) -> bool:
+    """Return whether a column holds anything, other than dates with times."""
+    start = column.iloc[np.flatnonzero(filled(column))[:100]]
+    return not start.str.match(r"\d+[-/.]\d+[-/.]\d+[ T]\d+:\d\d").all()
 
 
 def is_free_text(column: Text) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdlib._types import Ints
 from crowdlib.labels.export import Labels
-from crowdlib.labels.reading import accounts, privacy
+from crowdlib.labels.reading import accounts, privacy, spelling
 from crowdlib.labels.reading.batches import original_ids
 from crowdlib.labels.reading.columns import Text, constant, filled, first_rows, groups, pick
 from crowdlib.labels.reading.description import Answers, Export, Names, Request, as_list, listing
@@ -51,7 +51,7 @@ def read_labels(
     workflow, sheet
         The Zooniverse workflow, by id or name, and the sheet of a workbook.
     exact
-        Keep classes apart that differ only in letter case, or as "1" and "1.0" do.
+        Keep apart classes that differ only in letter case, and classes or ids such as 1 and 1.0.
 
     Examples
     --------
@@ -80,10 +80,9 @@ def read_labels(
     rows, known = pd.concat(tables, ignore_index=True), pd.concat(golds, ignore_index=True)
     shown = inputs[0] if len(inputs) == 1 else pd.concat(inputs).groupby(level=0).first().fillna("")
     if gold is not None:
-        known = overruled(known, read_gold(gold, shown, as_list(task), notes))
-    if not exact:
-        rows["label"], known["label"] = accounts.one_spelling(rows["label"], known["label"], notes)
+        known = overruled(known, read_gold(gold, shown, as_list(task), answers[0].question, notes))
     rows["worker"] = privacy.numbered(rows["worker"], "address", privacy.ADDRESS)
+    shown = _respell(rows, known, shown, exact, notes)
     rows["reason"] = accounts.reasons(rows, rejected)
 
     left = filled(rows["reason"])
@@ -107,6 +106,25 @@ def read_labels(
     )
 
 
+def _respell(
+    rows: pd.DataFrame, gold: pd.DataFrame, inputs: pd.DataFrame, exact: bool, notes: list[str]
+) -> pd.DataFrame:
+    """Give each id and class one spelling in `rows` and `gold`, and return the inputs to match."""
+    values = {role: pd.Index(rows[role].unique()) for role in ("worker", "label")}
+    values["task"] = inputs.index.append(pd.Index(gold["task"])).unique()
+    notes += [note for role in values for note in spelling.doubts(role, values[role])]
+    if exact:
+        return inputs
+    changes = {role: spelling.id_spellings(values[role]) for role in ("task", "worker")}
+    changes["label"] = spelling.class_spellings(rows["label"], gold["label"])
+    for role, changed in changes.items():
+        notes += spelling.merged(changed)
+        for table in rows, gold:
+            if changed and role in table:
+                table[role] = table[role].map(changed).fillna(table[role]).astype(str)
+    return inputs.rename(changes["task"]).groupby(level=0).first() if changes["task"] else inputs
+
+
 def _by_format(files: Iterable[File]) -> list[list[File]]:
     """Group a platform's batches, which are read as one. Plain tables must share a header."""
     formats: dict[Any, list[File]] = {}
@@ -126,6 +144,8 @@ def _read(
     answers = platform.answers(Export(stack(files), origin, names, request, notes))
     if answers.row is not None:
         origin, lines = origin[answers.row], lines[answers.row]
+    if (totals := accounts.totals(answers.task, answers.label, origin, lines)).any():
+        answers = replace(answers, left_out={accounts.TOTALS: totals} | answers.left_out)
     if platform.renumbers and len(files) > 1 and request.task is None:
         task = original_ids(answers.task, answers.inputs, origin)
         if moved := answers.task[task != answers.task].nunique():
@@ -180,8 +200,8 @@ def _gold_input(answers: Answers, notes: list[str]) -> Text:
 
 def _inputs(answers: Answers, notes: list[str]) -> pd.DataFrame:
     task = answers.task
-    if accounts.ELSEWHERE in answers.left_out:
-        task = task.mask(answers.left_out[accounts.ELSEWHERE], "")
+    for reason in answers.left_out.keys() & {accounts.ELSEWHERE, accounts.TOTALS}:
+        task = task.mask(answers.left_out[reason], "")
     rows = first_rows(groups(task))
     rows = rows[filled(task)[rows]]
     columns = {name: pick(column, rows) for name, column in answers.inputs.items()}
@@ -191,6 +211,6 @@ def _inputs(answers: Answers, notes: list[str]) -> pd.DataFrame:
         if privacy.is_personal(name) or privacy.holds_addresses(columns[name])
     ]
     if personal:
-        notes.append(f"Withheld as personal data: {listing(personal)}.")
+        notes.append(f"Withheld as personal data, from a next batch too: {listing(personal)}.")
     inputs = pd.DataFrame(columns, index=range(len(rows))).drop(columns=personal)
     return inputs.set_axis(pd.Index(pick(answers.task, rows), name="task"))

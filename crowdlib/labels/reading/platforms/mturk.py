@@ -14,6 +14,7 @@ from crowdlib.labels.reading.description import Answers, Export, Platform, Uploa
 from crowdlib.labels.reading.names import GOLD, best_named
 from crowdlib.labels.reading.privacy import is_personal
 from crowdlib.labels.reading.questions import choose_question
+from crowdlib.tables import name_key
 
 _DAMAGED = "\0damaged"  # A key that no field can have.
 
@@ -23,7 +24,7 @@ def _answers(export: Export) -> Answers:
     fields = {
         name: each.where(each != "{}", "") for name, each in export.prefixed("Answer.").items()
     }
-    if packed := next((name for name in fields if name.lower() == "taskanswers"), None):
+    if packed := next((name for name in fields if name_key(name) == "taskanswers"), None):
         fields |= columns.spread(fields.pop(packed), _form)
     damaged = filled(fields.pop(_DAMAGED, columns.constant("", len(export.cells))))
     options = _join_options(fields)

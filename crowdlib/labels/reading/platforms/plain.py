@@ -1,7 +1,7 @@
 """Plain tables: long, with a row per answer, or wide, with a column per rater."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,8 @@ from crowdlib.labels.reading.accounts import REJECTED
 from crowdlib.labels.reading.columns import Text, filled, pick, words
 from crowdlib.labels.reading.description import Answers, Export, Platform, Upload, as_list, listing
 from crowdlib.labels.reading.names import GOLD, LABEL, PEOPLE, TASK, WORKER, best_named
-from crowdlib.labels.reading.privacy import is_personal
-from crowdlib.labels.reading.questions import CONTENT, REMARKS, choose_question
-
-# Columns of a wide table that hold classes or numbers, but nobody's own answers.
-_DERIVED = {
-    *("majority", "consensus", "final", "agreement", "adjudicated", "resolved", "confidence"),
-    *("total", "count", "mean", "average", "sum", "prediction", "predicted", "batch", "round"),
-}
-_HELP = "Name the columns with task=, worker= and label=, or the raters' columns with worker=[...]."
+from crowdlib.labels.reading.platforms.raters import HELP, find_raters
+from crowdlib.labels.reading.questions import choose_question
 
 
 def _answers(export: Export) -> Answers:
@@ -28,6 +21,10 @@ def _answers(export: Export) -> Answers:
     taken = {export.find(name) for name in as_list(request.task) + as_list(request.label)}
     free = [name for name in names if name not in taken]
     workers = [export.resolve("worker", name, names) for name in named] or best_named(free, WORKER)
+    if not workers and (request.label or best_named(free, LABEL)) and np.ptp(export.file):
+        export.notes.append("No column names the workers, so each file counts as one.")
+        cells = export.cells.assign(worker=pick(export.names, export.file))
+        return _long(replace(export, cells=cells), "worker")
     if len(named) > 1 or not (workers or request.label):
         return _wide(export, workers)
     return _long(export, _only(export, "worker", workers))
@@ -37,7 +34,7 @@ def _only(export: Export, role: str, names: Sequence[str]) -> str:
     if len(names) > 1:
         raise export.error(f"the {role} could be any of {listing(names)}. Name one with {role}=.")
     if not names:
-        raise export.error(f"found no {role} among {listing(export.cells.columns)}. {_HELP}")
+        raise export.error(f"found no {role} among {listing(export.cells.columns)}. {HELP}")
     return names[0]
 
 
@@ -64,6 +61,8 @@ def _long(export: Export, worker: str) -> Answers:
     if not {*likely} & {*differ}:  # "label" may be what was known of the task beforehand.
         likely += best_named(differ, LABEL)
     likely = likely or [name for name in differ or rest if name not in best_named(rest, GOLD)]
+    if likely and not export.request.label and not any(filled(rest[name]).any() for name in likely):
+        raise export.error(f"there is no answer in {listing(likely)}. {HELP}")
     question = choose_question(export, rest, unlikely=rest.keys() - likely)
     label = rest.pop(question)
     gold = _gold(export, rest, label)
@@ -93,14 +92,14 @@ def _wide(export: Export, raters: list[str]) -> Answers:
     if not export.request.task and len(tasks) > 1:
         _only(export, "task", tasks)
     rest = {name: cells[name] for name in free if name not in tasks}
-    raters = raters or _raters(export, rest)
+    raters = raters or find_raters(export, rest)
     if tasks:
         task = columns.joined([cells[name] for name in tasks])
-    elif all(words(name) & {*PEOPLE} for name in raters) or export.request.worker:
+    elif (raters[1:] and all(words(name) & {*PEOPLE} for name in raters)) or export.request.worker:
         export.notes.append("No column names the tasks, so they are numbered from 1 by row.")
         task = pd.Series(np.arange(1, len(cells) + 1)).astype(str)
     else:
-        raise export.error(f"found no task among {listing(cells.columns)}. {_HELP}")
+        raise export.error(f"found no task among {listing(cells.columns)}. {HELP}")
     rest = {name: column for name, column in rest.items() if name not in raters}
     row, rater = np.divmod(np.arange(len(cells) * len(raters)), len(raters))
     label = pick(pd.concat([cells[name] for name in raters]), rater * len(cells) + row)
@@ -121,36 +120,6 @@ def _names_rows(cells: pd.DataFrame, name: str) -> bool:
     """Return whether a column can name the rows: no value twice, and no rater's name above."""
     given = cells[name][filled(cells[name])]
     return given.is_unique and not words(name) & {*PEOPLE} and not name.isdigit()
-
-
-def _raters(export: Export, cells: dict[str, Text]) -> list[str]:
-    """Return the columns that are named like raters, or hold classes that others also hold."""
-    other = REMARKS | _DERIVED
-    names = [
-        name
-        for name in cells
-        if not (words(name) & other or is_personal(name) or best_named([name], GOLD))
-        and not (words(name) and words(name) <= CONTENT)
-    ]
-    counts = {name: cells[name][filled(cells[name])].value_counts() for name in names}
-    if any(name.removesuffix(" (2)") in counts[name].index for name in names if not name.isdigit()):
-        raise export.error("its first row holds data. Add a header, such as task,worker,label.")
-    users = pd.Series([value for each in counts.values() for value in each.index]).value_counts()
-    shared = users.index[users > 1]
-    raters = [
-        name
-        for name, each in counts.items()
-        if words(name) & {*PEOPLE} or 2 * each[each.index.isin(shared)].sum() >= each.sum()
-    ]
-    if len(names) == 1 and not best_named(names, LABEL):
-        raters = names
-    if not any(len(counts[name]) for name in raters) or best_named(raters, LABEL):
-        raise export.error(f"found no worker among {listing(export.cells.columns)}. {_HELP}")
-    if twice := [name for name in raters if re.search(r" \(2\)$", name)]:
-        raise export.error(f"two raters' columns are both called {twice[0][:-4]!r}. Rename one.")
-    if aside := [name for name in cells if name not in raters and not best_named([name], GOLD)]:
-        export.notes.append(f"Not read as raters, unless named with worker=: {listing(aside, 10)}.")
-    return raters
 
 
 def _gold(export: Export, cells: dict[str, Text], label: Text) -> Text | None:
