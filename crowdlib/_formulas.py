@@ -2,13 +2,14 @@
 
 import pandas as pd
 
-_START = r"'*\s*[-=+@]"  # Apostrophes that are there already get one more, so none is lost.
-_NUMBER = r"-\d+(?:\.\d+)?"
+_START = "'*[ \t\r\n]*[-=+@]"  # Apostrophes that are there already get one more: none is lost.
+_NUMBER = r"-[0-9]+(?:\.[0-9]+)?"
 
 
 def is_formula(cells: "pd.Series[str]") -> "pd.Series[bool]":
     """Return which cells start as a formula does. A negative number is only a number."""
-    return cells.str.match(_START) & ~cells.str.fullmatch(_NUMBER)
+    starts = cells.str.match(_START)
+    return starts & ~cells.str.fullmatch(_NUMBER) if starts.any() else starts
 
 
 def guard(cells: "pd.Series[str]") -> "pd.Series[str]":

@@ -66,10 +66,11 @@ def read_labels(
       task worker     reason
     0    7     bo  no answer
     """
-    request = Request(
-        task, worker, *(None if name is None else str(name) for name in (label, workflow))
+    label, chosen, title = (
+        None if name is None else str(name) for name in (label, workflow, sheet)
     )
-    files = open_files(path, as_list(task) + as_list(worker) + as_list(label), sheet)
+    request = Request(task, worker, label, chosen)
+    files = open_files(path, as_list(task) + as_list(worker) + as_list(label), title)
     names = [file.name for file in files]
     notes = [f"{file.name} has no rows." for file in files if file.cells.empty]
     formats = _by_format(file for file in files if not file.cells.empty)

@@ -9,7 +9,7 @@ from crowdlib.labels.reading.columns import Text
 from crowdlib.labels.reading.description import listing
 
 _ODD = r"\.0+$|[^\x00-\x7f]"  # All that `_plain` can change.
-_DAMAGE = r"\d[.,]\d+E\+\d\d|#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!)"
+_DAMAGE = r"[0-9][.,][0-9]+E\+[0-9]{2}|#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!)"
 
 
 def class_spellings(label: Text, gold: Text) -> dict[str, str]:
