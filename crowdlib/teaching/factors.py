@@ -125,6 +125,7 @@ def _solve(
 ) -> None:
     covered, forgot, chance, tested, taught, told = moves
     for rule in range(len(covered)):
+        power = powers[rule]
         for point in range(POINTS):
             g[point] = 0.0
         for _ in range(2000):
@@ -135,8 +136,10 @@ def _solve(
                 later = max(0.0, read(g, forgot[rule, point]) - own * g[point]) / max(
                     1 - own, 1e-12
                 )
-                working = (1 - rho) * covered[rule, point] + rho * (1 - own) * later ** powers[rule]
-                working = (working / (1 - rho * own)) ** (1 / powers[rule])
+                later = later if power == 1 else later**power  # Powers are half of the time.
+                working = (1 - rho) * covered[rule, point] + rho * (1 - own) * later
+                working /= 1 - rho * own
+                working = working if power == 1 else working ** (1 / power)
                 testing = 0.0
                 for result in range(2):
                     plain = read(g, tested[result, rule, point])

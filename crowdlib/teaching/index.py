@@ -75,7 +75,7 @@ def tuned_index(
 
     def values(index: Index, work: float, depth: float, least: int, seed: int) -> Floats:
         workers = int(np.clip(work / (depth * per_depth), least, 20_000)) // 8
-        run = partial(_sample, index, model, depth, workers)
+        run = partial(sample_values, index, model, depth, workers)
         with ThreadPoolExecutor() as pool:  # Too brief to be worth a cluster or a checkpoint.
             return np.concatenate(list(pool.map(run, np.random.default_rng(seed).spawn(8))))
 
@@ -102,13 +102,14 @@ def index_of(model: TeachingModel, moves: list[Moves], settings: ArrayLike = ())
     working, testing, telling = np.stack([factors(own, prices, model.tell) for own in moves], 1)
     stays = 1 - model.rates.leave[:, None]
     worth = lines * stays / (1 - model.discount * stays)
+    unit = min(prices.test, 1.0)  # A test that teaches nothing scores about -1, however dear.
     return Index(
         model.rates,
         model.need,
         model.utility * model.gain_lines - [model.cost, 0],
         np.maximum.reduce([working, testing, telling]),
-        (testing / working - 1) / prices.test,
-        (telling / np.maximum(working, testing) - 1) / prices.test,
+        (testing / working - 1) / unit,
+        (telling / np.maximum(working, testing) - 1) / unit,
         worth,
         bool(model.tell),
         math.exp(-prices.lesson),
@@ -203,9 +204,10 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
     return kind, best, value, reward
 
 
-def _sample(
+def sample_values(
     index: Index, model: TeachingModel, depth: float, workers: int, rng: np.random.Generator
 ) -> Floats:
+    """Return estimates of the policy's value, each following a worker for `depth` horizons."""
     # Each worker has draws of their own, so that policies being compared share their luck.
     draws, values = rng.random((workers, int(depth * horizon(model)) + 2)), np.zeros(workers)
     prices = (model.cost, model.teach_cost, model.discount)
