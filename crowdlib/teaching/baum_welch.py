@@ -79,7 +79,7 @@ def prior_rates(rules: int) -> Rates:
     >>> prior_rates(2).lose.round(2)
     array([[0.2, 0.2]])
     """
-    prior = _paper_structure(1, rules, False).prior
+    prior = paper_structure(1, rules, False).prior
     return to_rates(prior[..., 1] / prior.sum(axis=-1))
 
 
@@ -120,7 +120,7 @@ def refit(
     classes, rules = rates.know.shape
     chains, structure = (
         arrange(events, starts, unlinked(rules)),
-        _paper_structure(classes, rules, tied),
+        paper_structure(classes, rules, tied),
     )
     result = climb(chains, to_table(rates), structure, iterations, tolerance)
     return to_rates(result.table), result.log_likelihood, result.converged
@@ -185,7 +185,8 @@ def structure(
 
 
 @lru_cache
-def _paper_structure(classes: int, rules: int, tied: bool) -> Structure:
+def paper_structure(classes: int, rules: int, tied: bool) -> Structure:
+    """Return the structure with the paper's priors, whose rules share their rates if `tied`."""
     return structure(classes, rules, (not tied,) * 3, (True,) * 7)
 
 

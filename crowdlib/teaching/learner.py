@@ -1,26 +1,28 @@
 """Learning the model on the job: refit, replan, and hire the next worker."""
 
 import copy
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from crowdlib import _checks
 from crowdlib._types import Ints, Seed
-from crowdlib.teaching import baum_welch
-from crowdlib.teaching.actions import REJECT, TEST, Action
+from crowdlib.teaching.actions import NONE, REJECT, TEST, Action
 from crowdlib.teaching.belief import new_worker, update
-from crowdlib.teaching.hope import MEMORY, likely_model, probe_due, probing_model
+from crowdlib.teaching.hope import first_outlook, next_outlook, probing_model
+from crowdlib.teaching.memory import Memory
 from crowdlib.teaching.model import PerRule, TeachingModel
-from crowdlib.teaching.paper_learning import drawn_rates, with_rates
+from crowdlib.teaching.paper_learning import PaperLearning
 from crowdlib.teaching.quick import quick_program
 from crowdlib.teaching.tutor import Program, Tutor
 
 EXPLORATIONS = ("hopeful", "epsilon-greedy", "thompson")
 
-# The default refits once the tests have grown by this share, or after this many tested workers.
-_GROWTH, _MOST_WORKERS = 0.2, 8
+# The default refits once the tests have grown by this share, within limits, or after some workers.
+_GROWTH, _LEAST_NEWS, _MOST_NEWS, _MOST_WORKERS = 0.2, 5, 80, 8
 _FEW_TESTS = 30  # A plan that rests on fewer is remade even during a worker's stay.
+_TESTS_PER_GAP, _LONGEST_GAP = 15, 10  # How the gap between probes grows with the evidence.
 
 
 class Learner:
@@ -34,13 +36,9 @@ class Learner:
     rules, p_need, cost, teach_cost, utility, discount, prior, tell
         As for `TeachingModel`.
     exploration
-        "hopeful" plans for a crowd that is as good as the evidence readily allows, and never
-        stops checking. "epsilon-greedy" is the paper's learner, and "thompson" its other one.
-
-    Attributes
-    ----------
-    model
-        The crowd that it last planned for.
+        "hopeful" plans for a crowd that is as good as the evidence readily allows, never stops
+        checking, and notices a change. "epsilon-greedy" is the paper's learner, and "thompson"
+        the other one that the paper tried.
 
     Examples
     --------
@@ -67,7 +65,7 @@ class Learner:
         tell: bool = False,
     ) -> None:
         self.exploration = _checks.choice("exploration", exploration, EXPLORATIONS)
-        self.model = TeachingModel(
+        prices = TeachingModel(
             rules,
             p_need=p_need,
             cost=cost,
@@ -77,13 +75,20 @@ class Learner:
             prior=prior,
             tell=tell,
         )
-        self._rng = _checks.generator(rng)
-        self._rates = baum_welch.prior_rates(self.model.rules)  # The paper's last fit.
-        self._program: Program | None = None
-        # By worker, the one heard from longest ago first.
-        self._histories: dict[int, Ints | list[tuple[int, int, int]]] = {}
-        self._hired = self._untested = self._tests = 0
-        self._tests_fitted = self._hired_fitted = 0
+        self._rng, self._memory = _checks.generator(rng), Memory()
+        self._method = (
+            _HopefulLearning(prices)
+            if exploration == "hopeful"
+            else PaperLearning(prices, thompson=exploration == "thompson")
+        )
+
+    def __repr__(self) -> str:
+        return f"Learner({self.exploration!r}, {self._memory.hired} workers hired)"
+
+    @property
+    def model(self) -> TeachingModel:
+        """The crowd that it last planned for. The default's errs on the hopeful side."""
+        return self._method.model
 
     def start(self) -> Tutor:
         """Return the tutor of a new worker. Others may still be at work."""
@@ -92,97 +97,100 @@ class Learner:
     def copy(self, rng: Seed) -> "Learner":
         """Return a learner that knows what this one does, and goes on by itself."""
         twin = copy.copy(self)
-        twin._histories = {worker: copy.copy(seen) for worker, seen in self._histories.items()}
+        twin._memory, twin._method = self._memory.copy(), copy.copy(self._method)
         twin._rng = _checks.generator(rng)
         return twin
 
     @property
     def settled(self) -> bool:
         """Whether a new worker who comes alone will keep one program for their whole stay."""
-        return self.exploration != "hopeful" or self._tests >= _FEW_TESTS
+        return self._method.settled
 
     def next_program(self) -> Program:
         """Hire a worker, and return their policy as kernels run it."""
-        self._hired += 1
-        if self.exploration != "hopeful":
-            return self._paper_program()
-        news = self._tests - self._tests_fitted
-        waited = self._hired - self._hired_fitted >= _MOST_WORKERS
-        if self._program is None or waited or news > _GROWTH * self._tests_fitted:
-            self._program = self._refit()
-        if probe_due(self._untested, self._tests):
-            self._untested = 0
-            return quick_program(probing_model(self.model, self._rng))
-        self._untested += 1
-        return self._program
+        self._memory.hired += 1
+        return self._method.hire(self._memory, self._rng)
 
     def remember(self, events: Ints) -> None:
         """Add the events of the worker who was run on the last `next_program()`."""
         kept = events[:-1] if events[-1, 0] == REJECT else events
-        self._hear(self._hired, kept.astype(np.int32), int(np.count_nonzero(kept[:, 0] == TEST)))
+        self._memory.hear(self._memory.hired, kept, int(np.count_nonzero(kept[:, 0] == TEST)))
 
-    def _hear(self, worker: int, events: Ints | list[tuple[int, int, int]], tests: int) -> None:
-        self._histories.pop(worker, None)
-        self._histories[worker] = events
-        if len(self._histories) > MEMORY:
-            del self._histories[next(iter(self._histories))]
-        if tests:
-            self._tests, self._untested = self._tests + tests, 0
 
-    def _history(self) -> tuple[Ints, Ints]:
-        """Return the events of the workers in memory, and where each worker's start."""
-        seen = [np.empty((0, 3), np.int32), *self._histories.values()]
-        events = np.concatenate([own for own in seen if len(own) or own is seen[0]], dtype=np.int32)
-        return events, np.cumsum(list(map(len, seen)))
+class _HopefulLearning:
+    """When the default learner refits, and which workers it probes.
 
-    def _refit(self) -> Program:
-        last = None if self._program is None else self.model
-        self.model = likely_model(*self._history(), self.model, last)
-        self._tests_fitted, self._hired_fitted = self._tests, self._hired
-        return quick_program(self.model)
+    A plan that tests nobody would never learn that it is wrong. So after a run of untested workers
+    the next is a probe, who is planned for as if they might well be of a better kind, or a worse.
+    """
 
-    def _better_program(self, tests: int) -> tuple[Program, int] | None:
-        """Return a program that rests on far more than `tests` tests, and on how many, if any."""
-        if self.exploration != "hopeful" or self._tests < 2 * tests + 6:
-            return None
-        if self._tests_fitted < 2 * tests + 6:
-            self._program = self._refit()
-        assert self._program
-        return self._program, self._tests_fitted
+    def __init__(self, prices: TeachingModel) -> None:
+        self.outlook = first_outlook(prices)
+        self._tests_fitted = self._hired_fitted = self._tests_seen = self._untested = 0
+        self._probing = False
 
-    def _paper_program(self) -> Program:
-        history = self._history()
-        self._rates = rates = baum_welch.refit(*history, self._rates)[0]
-        if self.exploration == "thompson":
-            rates = drawn_rates(*history, rates, self._rng)
-        self.model = with_rates(self.model, rates)
-        explore = 1 / self._hired if self.exploration == "epsilon-greedy" else 0.0
-        return quick_program(self.model)._replace(explore=explore)
+    @property
+    def model(self) -> TeachingModel:
+        return self.outlook.model
+
+    @property
+    def settled(self) -> bool:
+        return self._tests_fitted >= _FEW_TESTS
+
+    def hire(self, memory: Memory, rng: np.random.Generator) -> Program:
+        """Return the program of the worker who has just been hired."""
+        if tested := memory.tests != self._tests_seen:
+            self._untested = 0
+        probed = self._probing and self.outlook.poor
+        self.refresh(memory, rng, probed or memory.hired - self._hired_fitted >= _MOST_WORKERS)
+        self._tests_seen, outlook = memory.tests, self.outlook
+        gap = min(1 + memory.tests // _TESTS_PER_GAP, _LONGEST_GAP)
+        self._probing = self._untested >= gap or (tested and outlook.promising)
+        if self._probing:
+            self._untested = 0
+            return quick_program(probing_model(outlook.model))
+        program = outlook.program
+        if not outlook.hiring:
+            assert program.by_rule
+            program = program._replace(by_rule=program.by_rule._replace(least=math.inf))
+        self._untested += program.advice(new_worker(program.rates), NONE)[0] != TEST
+        return program
+
+    def refresh(self, memory: Memory, rng: np.random.Generator, due: bool = False) -> None:
+        """Refit and replan, if that is `due` or there is enough news."""
+        enough = min(max(_GROWTH * self._tests_fitted, _LEAST_NEWS), _MOST_NEWS)
+        if due or memory.tests - self._tests_fitted > enough:
+            self.outlook = next_outlook(self.outlook, *memory.history(), rng)
+            if self.outlook.first:
+                memory.forget(self.outlook.first)
+            self._tests_fitted, self._hired_fitted = memory.tests, memory.hired
 
 
 class _LearningTutor(Tutor):
-    """A tutor that reports to its learner, and takes a new plan when far more is known."""
+    """A tutor that reports to its learner and, under the default, takes up each new plan."""
 
     def __init__(self, learner: Learner) -> None:
+        self._early = not learner.settled
         super().__init__(learner.next_program(), learner._rng)
-        self._learner, self._worker, self._basis = learner, learner._hired, learner._tests
+        self._memory, self._worker, method = learner._memory, learner._memory.hired, learner._method
+        follows = isinstance(method, _HopefulLearning) and self.program is method.outlook.program
+        self._leader = method if follows else None  # A probe keeps to its own plan.
 
     def next(self) -> Action:
-        undecided = self._offered is None and not self._left
-        if undecided and (better := self._learner._better_program(self._basis)):
-            self.program, self._basis = better
-            self._belief = new_worker(self.program.rates)
-            for event in self.events:
-                update(self._belief, self.program.rates, *event)
+        if isinstance(self._leader, _HopefulLearning) and self._offered is None and not self._left:
+            if self._early or self._worker < self._memory.hired:
+                self._leader.refresh(self._memory, self._rng)
+            if self.program is not self._leader.outlook.program:
+                self.program = self._leader.outlook.program
+                self._belief = new_worker(self.program.rates)
+                for event in self.events:
+                    update(self._belief, self.program.rates, *event)
         return super().next()
 
     def record(self, correct: bool | None = None) -> None:
         super().record(correct)
-        tests = int(correct is not None)
-        self._learner._hear(self._worker, self.events, tests)
-        if self._basis >= _FEW_TESTS:  # From here on, only others' tests call for a new plan.
-            self._basis += tests
+        self._memory.hear(self._worker, self.events, int(correct is not None))
 
     def leave(self) -> None:
         super().leave()
-        self._learner._hear(self._worker, self.events, 0)
+        self._memory.hear(self._worker, self.events, 0)
