@@ -21,6 +21,8 @@ class World:
     model : How workers answer, learn, forget and leave, and their pay.
     tasks, classes : Their numbers. Classes are equally likely, and so are the wrong answers.
     gold : Gold questions per rule.
+    fixed_needs : Whether a task needs the same rules whoever answers it, so that workers err
+        together. If not, its needs are drawn afresh for each answer.
     hard : The share of tasks on which every worker guesses at random.
     at_once : The workers present at any time. Whoever goes is replaced.
     workers : How many will ever come. None is no limit.
@@ -35,6 +37,7 @@ class World:
     tasks: int = 1000
     classes: int = 2
     gold: int = 50
+    fixed_needs: bool = True
     hard: float = 0.0
     at_once: int = 5
     workers: int | None = None
@@ -50,8 +53,6 @@ class Requester(Protocol):
 
 class Simulation:
     """One draw of a world. Tasks, classes, rules and workers are numbered from 0.
-
-    Each task needs its own fixed set of rules, so workers who lack a rule err on the same tasks.
 
     Examples
     --------
@@ -131,7 +132,10 @@ class Simulation:
 
     def _answer(self, task: int, group: int, skills: Any) -> int:
         rates, classes = self.world.model.rates, self.world.classes
-        chance = rates.guess[group] if (self.needs[task] > skills).any() else 1 - rates.slip[group]
+        needs = self.needs[task]
+        if task < self.world.tasks and not self.world.fixed_needs:
+            needs = self._rng.random(len(skills)) < self.world.model.need
+        chance = rates.guess[group] if (needs > skills).any() else 1 - rates.slip[group]
         if self._rng.random() < (1 / classes if self._hard[task] else chance):
             return int(self.truth[task])
         return int(self.truth[task] + self._rng.integers(1, classes)) % classes
