@@ -19,15 +19,11 @@ from crowdlib.labels.shrinkage import Shrinkage
 from crowdlib.labels.votes import Votes
 from crowdlib.teaching.actions import TEST, WORK
 from crowdlib.teaching.belief import new_worker
-from crowdlib.teaching.chains import arrange, unlinked
-from crowdlib.teaching.estimates import to_model
-from crowdlib.teaching.family import Shape
+from crowdlib.teaching.hope import likely_model
 from crowdlib.teaching.model import TeachingModel, WorkerClass
-from crowdlib.teaching.posterior import Posterior, ascend
 
 _ROUNDS = 2  # Of beliefs weighing votes and votes revising beliefs.
-_PASSES = 40  # The most passes of Baum-Welch.
-_ENOUGH = 50_000  # Events of the latest workers, from which the crowd is learned.
+_FEWEST_SPAMMERS = 0.05  # Agreement can expose a spammer whom gold has not, if they are thought of.
 _SUREST = 0.98
 _EVEN = 300.0  # The gold answers per class that the guess of even errors is worth.
 # The belief already knows a worker's skill, so the aggregator needs many labels to overrule it.
@@ -55,7 +51,7 @@ def fit_campaign(ledger: Ledger, sweeps: int) -> Fit:
     workers = max(len(ledger.roster), 1)
     starts = np.append(0, np.bincount(history[:, WORKER], minlength=workers).cumsum())
     events, work = history[:, :WORKER].copy(), history[:, KIND] == WORK
-    model = _crowd_model(ledger.setup, events, starts)
+    model = _crowd_model(ledger.setup, history)
     task, worker, label = (history[work, column] for column in (TASK, WORKER, LABEL))
     votes = Votes(task, worker, label, max(len(ledger.tasks), 1), workers, classes)
 
@@ -81,27 +77,28 @@ def credible(accuracy: Floats | float, classes: int) -> Floats:
     return np.asarray(np.minimum(np.maximum(accuracy, 1.02 / classes), _SUREST))
 
 
-def _crowd_model(setup: Setup, events: Ints, starts: Ints) -> TeachingModel:
-    """Return the likeliest crowd of learners and spammers. With no gold, a broad guess at one."""
+def _crowd_model(setup: Setup, history: Ints) -> TeachingModel:
+    """Return the learner's crowd of ordinary workers and spammers. With no gold, a broad guess."""
+    chance = 1 / len(setup.classes)
     prices = TeachingModel(
         max(len(setup.rules), 1),
         p_need=setup.p_need or 1.0,
         cost=setup.cost,
         teach_cost=setup.teach_cost,
+        prior=(chance,) * len(setup.classes),
     )
     if not setup.rules:
-        chance = 1 / len(setup.classes)
         mixed = [WorkerClass.spammers(0.15, chance)]
         weak = chance + 0.35 * (1 - chance)
         return replace(prices, p_know=0.5, p_learn=0, p_lose=0, p_guess=weak, classes=mixed)
-    first = max(int(np.searchsorted(starts, len(events) - _ENOUGH, side="right")) - 1, 0)
-    chains = arrange(
-        events[starts[first] :], starts[first:] - starts[first], unlinked(prices.rules)
-    )
-    posterior = Posterior(chains, Shape(prices.rules, leaving=True, spammers=True))
-    model = to_model(ascend(posterior.at(posterior.mean), _PASSES)[0], prices)
+    # The learner takes untested workers for a sign that its fit is stale, so they are left out.
+    tests = np.bincount(history[:, WORKER], history[:, KIND] == TEST)
+    tested = history[tests[history[:, WORKER]] > 0]
+    starts = np.append(0, np.bincount(tested[:, WORKER])[np.flatnonzero(tests)].cumsum())
+    model = likely_model(tested[:, :WORKER].copy(), starts, prices, None)
+    spammers = WorkerClass.spammers(max(1 - model.rates.share[0], _FEWEST_SPAMMERS), chance)
     taught = [setup.teaches(rule) for rule in range(model.rules)]
-    return replace(model, p_learn=tuple(model.rates.learn[0] * taught))
+    return replace(model, p_learn=tuple(model.rates.learn[0] * taught), classes=[spammers])
 
 
 def _confusion(ledger: Ledger, history: Ints, expected: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 A change reads the events that other processes have added, decides, and appends its own, all in one
 transaction. Refits are events too. So every process holds the same estimates, and a campaign that
-is reopened makes the choices that it would have made anyway.
+is reopened makes the choices that it would have made anyway, until it outgrows refits.
 """
 
 import json
@@ -20,6 +20,9 @@ T = TypeVar("T")
 
 _REFITS = ("refit", "tasks", "budget")  # The events after which everything is estimated afresh.
 _GROWTH, _SOONEST, _LATEST = 0.25, 20, 10_000  # Answers between refits: a share, and its limits.
+# A refit takes time in proportion to the answers and their width. Past this, it would keep a worker
+# waiting, and the crowd is well known by then. Answers go on moving beliefs and tasks one by one.
+_HEAVIEST = 3_000_000
 
 
 class Journal:
@@ -34,7 +37,9 @@ class Journal:
     @property
     def refit_due(self) -> bool:
         """Whether enough has been answered since the last fit."""
-        return sum(self.ledger.paid) >= self._refit_at
+        setup = self.ledger.setup
+        width = 4 + len(setup.rules) + len(setup.classes)
+        return self._refit_at <= min(sum(self.ledger.paid), _HEAVIEST / width)
 
     def read(self, view: Callable[[Ledger], T]) -> T:
         """Return a view of the latest state."""
@@ -81,6 +86,8 @@ class Journal:
     def _absorb(self, events: list[Event]) -> None:
         ledger, self._interrupted = self.ledger, True
         last = max((n + 1 for n, event in enumerate(events) if event.kind in _REFITS), default=0)
+        if len(events) - last > 10 * _LATEST:  # Past the last refit, a new one is the quicker way.
+            last = len(events)
         if last:
             for event in events[:last]:
                 ledger.apply(event)

@@ -18,9 +18,11 @@ from crowdlib.teaching.belief import new_worker
 from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.quick import quick_program
 
-_BAR, _CURIOSITY = 0.5, 2.5
-_SWEEPS, _BATCH = 5, 32
-_MARGIN = 1.15  # How much dearer than the campaign's average a worker's gain may be.
+_BAR = 0.5  # The tangent to (accuracy - chance)^2 meets zero halfway back to chance.
+_CURIOSITY = 2.5  # Gold questions asked whatever the plan says, per root of all the answers.
+_SWEEPS = 5  # Of the aggregator, in a refit.
+_BATCH, _WAITING = 32, 0.025  # The most votes that wait to be counted: a number, and per task.
+_MARGIN = 1.4  # How much dearer than the campaign's average a worker's gain may be.
 _HORIZON = (5, 200)  # The least and most questions ahead that a plan looks.
 _FIRST = 1e6  # The worth of a task's first label, above that of any other.
 CLOSED = -1.0
@@ -53,9 +55,8 @@ class Picture:
         self.worth[ledger.known] = self.worth[len(ledger.tasks) :] = CLOSED
         self.untouched = int(np.count_nonzero(self.worth >= _FIRST))
 
-        self.spend = (float(ledger.spent) + 20 * setup.cost) / (len(fit.expected) + 10)
-        self.model = _priced(fit, ledger, self.spend)
-        self.tests_wanted = _CURIOSITY * math.sqrt(sum(ledger.paid)) if setup.rules else 0
+        self.model = _priced(fit, ledger)
+        self.tests_wanted = _CURIOSITY * math.sqrt(sum(ledger.paid) + 10) if setup.rules else 0
         self.program = quick_program(self.model)
 
     def belief(self, worker: Worker | None) -> Floats:
@@ -109,7 +110,7 @@ class Picture:
         accuracy = take_in(belief, rates, need, step.kind, step.rule, correct, lean)
         if step.kind == WORK:
             self._votes.append((step.task, step.label, accuracy))
-            if len(self._votes) >= min(len(self.labels) // 40, _BATCH):
+            if len(self._votes) >= min(len(self.labels) * _WAITING, _BATCH):
                 self._count_votes()
 
     def _count_votes(self) -> None:
@@ -131,21 +132,21 @@ class Picture:
         self.worth[tasks] = np.where(self._settled[tasks] | full, CLOSED, values)
 
 
-def _priced(fit: Fit, ledger: Ledger, spend: float) -> TeachingModel:
+def _priced(fit: Fit, ledger: Ledger) -> TeachingModel:
     """Return the fitted model with the value of work that the tasks and the money imply.
 
-    The more labels a task can have, the more of a poor answer is wasted on what the others had
-    already shown, so the bar that an answer must clear rises from chance. A unit of accuracy above
-    the bar is worth what the campaign has been paying for one, and a margin. The plan looks no
+    Once every task can have a label, a vote is worth about the square of its lead over chance. The
+    planner's reward is linear, so it gets the tangent at the typical vote: accuracy above a bar. A
+    unit of that is worth what the campaign has been paying for one, and a margin. The plan looks no
     further ahead than each worker's share of the money lasts.
     """
     setup, chance = ledger.setup, 1 / len(ledger.setup.classes)
+    spend = (float(ledger.spent) + 20 * setup.cost) / (len(fit.expected) + 10)  # Per vote.
     guess = chance + 0.4 * (1 - chance)  # Stands for ten votes, until there are real ones.
     typical = (fit.expected.sum() + 10 * guess) / (len(fit.expected) + 10)
     questions = float(ledger.free) / setup.cost
     overlap = float(ledger.budget) / spend / max(len(ledger.tasks), 1)
-    overlap = min(overlap, setup.max_labels or math.inf)
-    bar = chance + (typical - chance) * _BAR * np.clip(overlap - 1, 0, 1)
+    bar = chance + (typical - chance) * _BAR * min(overlap, 1)
     rest = len(setup.classes) - 1
     ahead = np.clip(questions / max(len(ledger.present), 1), *_HORIZON)
     return replace(

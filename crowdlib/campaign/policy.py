@@ -10,9 +10,10 @@ from crowdlib.campaign.picture import CLOSED, Picture
 from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
 
 _WORTH_TEACHING = 5  # The questions that a worker must have ahead of them for a test to pay.
-_MOST_REJECTED = 0.75
-_DOUBT = 0.3
-_CHECKS = 0.3
+_WORTH_REPLACING = 25  # The same, for a newcomer to repay the dismissal of an honest worker.
+_MOST_REJECTED = 0.75  # Of all the workers who have come.
+_DOUBT = 0.3  # How much likelier than a newcomer a worker may be to be a spammer.
+_PACE = 0.95  # The share of the money for teaching that is held back for unlabelled tasks.
 
 
 class Choice(NamedTuple):
@@ -28,7 +29,7 @@ def choose(picture: Picture, worker: Worker) -> Choice:
     """Return the next step for a worker who has no open assignment."""
     ledger, last = picture.ledger, worker.last
     if ledger.free < ledger.prices[WORK]:
-        return no_money(picture)
+        return _no_money(picture)
     task = _best_task(picture, worker)
     if task is None:
         return Choice("done", reason="No open task is left that this worker has not seen.")
@@ -39,7 +40,8 @@ def choose(picture: Picture, worker: Worker) -> Choice:
     gold = _unseen_gold(picture, worker, rule) if kind == TEST and ledger.setup.rules else None
     stuck = kind == TEST and gold is None and _earns(picture, worker) < 0
     suspect = picture.belief(worker)[-1, -1] > picture.model.rates.share[-1] + _DOUBT
-    if (kind == REJECT or stuck or suspect) and _replaceable(picture, worker):
+    poor = (kind == REJECT or stuck) and _money_lasts(picture, _WORTH_REPLACING)
+    if (poor or suspect) and _replaceable(picture, worker):
         return Choice("reject", reason=_reason(picture, worker, stuck))
     if gold is not None and _can_test(picture):
         return Choice("test", gold, rule)
@@ -59,7 +61,7 @@ def _advice(picture: Picture, worker: Worker, tested: int) -> tuple[int, int]:
     return TEST, rule if kind == TEST else turn
 
 
-def no_money(picture: Picture) -> Choice:
+def _no_money(picture: Picture) -> Choice:
     """Return the answer to a worker who cannot be paid."""
     ledger = picture.ledger
     if ledger.budget - ledger.spent >= ledger.prices[WORK]:
@@ -69,14 +71,7 @@ def no_money(picture: Picture) -> Choice:
 
 def _best_task(picture: Picture, worker: Worker) -> int | None:
     """Return the task worth most that the worker has not seen."""
-    ledger, worth = picture.ledger, picture.worth
-    seen = np.frombuffer(worker.seen, np.int64)
-    checking = picture.untouched and int((len(seen) + 1) * _CHECKS) > int(len(seen) * _CHECKS)
-    if checking and float(ledger.free) / picture.untouched > 1.5 * picture.spend:
-        others = np.where(picture.labels > 0, worth, CLOSED)
-        others[seen] = CLOSED
-        if others[task := int(others.argmax())] != CLOSED:
-            return task
+    worth, seen = picture.worth, np.frombuffer(worker.seen, np.int64)
     if (task := int(worth.argmax())) in seen:
         worth = worth.copy()
         worth[seen] = CLOSED
@@ -98,13 +93,19 @@ def _spare(picture: Picture, kind: int) -> float:
     return float(ledger.free - ledger.prices[kind] - int(picture.untouched) * ledger.prices[WORK])
 
 
+def _money_lasts(picture: Picture, questions: int) -> bool:
+    """Say whether everyone present can be paid for this many more questions."""
+    ledger = picture.ledger
+    return ledger.free >= questions * len(ledger.present) * ledger.prices[WORK]
+
+
 def _can_test(picture: Picture) -> bool:
     """Say whether a test leaves the tasks with no label their share of the money for teaching."""
     ledger, setup = picture.ledger, picture.ledger.setup
-    if ledger.free < _WORTH_TEACHING * len(ledger.present) * ledger.prices[WORK]:
+    if not _money_lasts(picture, _WORTH_TEACHING):
         return False
     extra = float(ledger.budget) / len(ledger.tasks) - setup.cost
-    share = 0.8 * min(max(extra, 0), setup.cost / 2)
+    share = _PACE * min(max(extra, 0), setup.cost)
     return _spare(picture, TEST) >= setup.teach_cost + share * picture.untouched
 
 
@@ -119,7 +120,8 @@ def _replaceable(picture: Picture, worker: Worker) -> bool:
     staffed = len(ledger.present - {worker.index}) >= ledger.most_present // 2
     if not staffed or ledger.rejected + 1 > _MOST_REJECTED * len(ledger.roster):
         return False
-    return worker.last is not None and picture.program.advice(picture.belief(None), NONE)[2] > 0
+    worth_hiring = picture.program.advice(picture.belief(None), NONE)[0] != REJECT
+    return worth_hiring and picture.accuracy(worker) < picture.accuracy(None)
 
 
 def _reason(picture: Picture, worker: Worker, stuck: bool) -> str:

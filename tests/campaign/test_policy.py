@@ -1,0 +1,93 @@
+"""What a campaign makes of simulated crowds, whose truth it is never told."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crowdlib as cl
+from crowdlib.campaign.comparison import METHODS, savings, simulate_campaign
+from crowdlib.campaign.usual import UsualPractice
+from crowdlib.campaign.world import Simulation, World
+from tests.campaign.jobs import GOLD, play, small, truth, turn
+
+
+def guesser(seed):
+    rng = np.random.default_rng(seed)
+    return lambda _: rng.choice(["no", "yes"])
+
+
+def test_agreement_alone_exposes_a_spammer_whose_rejection_has_a_reason():
+    campaign, guess = small(tasks=range(100), budget=100), guesser(0)
+    for _ in range(100):
+        play(campaign, 3, "pqr")
+        last = turn(campaign, "spammer", guess)
+    workers = campaign.workers()
+    assert list(workers.index[workers["status"] == "rejected"]) == ["spammer"]
+    assert last.kind == "reject" and "estimated accuracy" in last.reason
+    assert workers.loc["spammer", "reason"] == last.reason
+
+
+def test_gold_decides_whose_vote_wins(monkeypatch):
+    monkeypatch.setattr("crowdlib.campaign.policy._MOST_REJECTED", 0)
+    campaign = small(tasks=range(6), gold=GOLD, budget=100, max_labels=2, lessons=False)
+    wrong = {"no": "yes", "yes": "no"}
+    for _ in range(30):
+        turn(campaign, "poor", lambda task: wrong[truth(task)])
+        turn(campaign, "good")
+    result = campaign.results()
+    assert result.counts.max() == 2
+    assert result.labels.to_dict() == {task: truth(task) for task in range(6)}
+
+
+def test_the_only_worker_is_kept_and_goes_on_when_gold_runs_out():
+    campaign, guess = small(tasks=range(60), gold=GOLD.iloc[[0, 4]], budget=30), guesser(1)
+    steps = [turn(campaign, "p", guess) for _ in range(70)]
+    assert sorted(step.task for step in steps if step.kind == "test") == ["g0", "g4"]
+    assert (len(campaign.labels()), steps[-1].kind) == (60, "done")
+
+
+@pytest.mark.parametrize("per_task", [0.1, 0.11, 0.15])
+def test_teaching_never_takes_the_money_for_a_first_label(per_task):
+    crowd = Simulation(World(tasks=100), rng=0)
+    campaign = cl.Campaign.create(None, **crowd.job, budget=round(100 * per_task))
+    crowd.run(campaign)
+    assert len(campaign.results().unlabelled) == 0
+
+
+def test_a_campaign_that_outgrows_refits_still_learns(monkeypatch, tmp_path):
+    monkeypatch.setattr("crowdlib.campaign.journal._HEAVIEST", 0)
+    monkeypatch.setattr("crowdlib.campaign.journal._LATEST", 2)
+    campaign = small(tmp_path / "db", tasks=range(10))
+    play(campaign, 30, "pqr")
+    assert campaign.workers()["accuracy"].min() > campaign._journal.picture.accuracy(None)
+    assert b"refit" not in (tmp_path / "db").read_bytes()
+    assert cl.Campaign.open(tmp_path / "db").next("s").kind == "work"
+
+
+def test_usual_practice_follows_its_routine():
+    perfect = cl.TeachingModel(p_know=1, p_lose=0, p_slip=0, p_leave=0)
+    crowd = Simulation(World(perfect, tasks=19, at_once=3), rng=0)
+    crowd.run(usual := UsualPractice(crowd, overlap=3))
+    # Each worker has four tests with lessons, 19 tasks, and gold after the 9th and 18th.
+    assert (usual.spent, usual.accuracy()) == (pytest.approx(3 * (8 + 19 + 2) * 0.1), 1)
+    assert len({vote[:2] for vote in usual.votes}) == 57
+
+
+def test_a_campaign_beats_usual_practice_on_less_money():
+    world = World(tasks=400)
+    usual = simulate_campaign(world, "usual practice", [5], runs=2, rng=0).mean(numeric_only=True)
+    ours = simulate_campaign(world, "campaign", [usual.money * 0.6], runs=2, rng=0)
+    assert ours["accuracy"].mean() > usual.accuracy + 0.02
+
+
+@pytest.mark.parametrize("method", [method for method in METHODS if method != "campaign"])
+def test_each_rival_pays_for_its_labels_and_its_teaching(method):
+    world = World(cl.TeachingModel(p_lose=0, p_learn=1, p_slip=0), tasks=40, at_once=3)
+    row = simulate_campaign(world, method, [2], runs=1, rng=0).iloc[0]
+    assert 0.2 < row.money < 0.4 and row.accuracy > 0.85
+
+
+def test_savings_are_not_extrapolated():
+    usual = pd.DataFrame({"run": 0, "size": [1, 2], "money": [0.4, 0.8], "accuracy": [0.7, 0.95]})
+    ours = usual.assign(money=[0.1, 0.2], accuracy=[0.7, 0.9])
+    np.testing.assert_allclose(savings(usual, ours)["ratio"], [4, np.nan])
