@@ -23,6 +23,7 @@ from crowdlib.teaching.hope import likely_model
 from crowdlib.teaching.model import TeachingModel, WorkerClass
 
 _ROUNDS = 2  # Of beliefs weighing votes and votes revising beliefs.
+_ENOUGH = 50_000  # Events of the latest workers, from which the crowd is learned.
 _FEWEST_SPAMMERS = 0.05  # Agreement can expose a spammer whom gold has not, if they are thought of.
 _SUREST = 0.98
 _EVEN = 300.0  # The gold answers per class that the guess of even errors is worth.
@@ -51,7 +52,7 @@ def fit_campaign(ledger: Ledger, sweeps: int) -> Fit:
     workers = max(len(ledger.roster), 1)
     starts = np.append(0, np.bincount(history[:, WORKER], minlength=workers).cumsum())
     events, work = history[:, :WORKER].copy(), history[:, KIND] == WORK
-    model = _crowd_model(ledger.setup, history)
+    model = _crowd_model(ledger.setup, events, starts)
     task, worker, label = (history[work, column] for column in (TASK, WORKER, LABEL))
     votes = Votes(task, worker, label, max(len(ledger.tasks), 1), workers, classes)
 
@@ -77,7 +78,7 @@ def credible(accuracy: Floats | float, classes: int) -> Floats:
     return np.asarray(np.minimum(np.maximum(accuracy, 1.02 / classes), _SUREST))
 
 
-def _crowd_model(setup: Setup, history: Ints) -> TeachingModel:
+def _crowd_model(setup: Setup, events: Ints, starts: Ints) -> TeachingModel:
     """Return the learner's crowd of ordinary workers and spammers. With no gold, a broad guess."""
     chance = 1 / len(setup.classes)
     prices = TeachingModel(
@@ -91,11 +92,8 @@ def _crowd_model(setup: Setup, history: Ints) -> TeachingModel:
         mixed = [WorkerClass.spammers(0.15, chance)]
         weak = chance + 0.35 * (1 - chance)
         return replace(prices, p_know=0.5, p_learn=0, p_lose=0, p_guess=weak, classes=mixed)
-    # The learner takes untested workers for a sign that its fit is stale, so they are left out.
-    tests = np.bincount(history[:, WORKER], history[:, KIND] == TEST)
-    tested = history[tests[history[:, WORKER]] > 0]
-    starts = np.append(0, np.bincount(tested[:, WORKER])[np.flatnonzero(tests)].cumsum())
-    model = likely_model(tested[:, :WORKER].copy(), starts, prices, None)
+    first = max(int(np.searchsorted(starts, len(events) - _ENOUGH, side="right")) - 1, 0)
+    model = likely_model(prices, events[starts[first] :], starts[first:] - starts[first])
     spammers = WorkerClass.spammers(max(1 - model.rates.share[0], _FEWEST_SPAMMERS), chance)
     taught = [setup.teaches(rule) for rule in range(model.rules)]
     return replace(model, p_learn=tuple(model.rates.learn[0] * taught), classes=[spammers])

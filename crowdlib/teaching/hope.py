@@ -110,6 +110,16 @@ def next_outlook(last: Outlook, events: Ints, starts: Ints, rng: np.random.Gener
     return Outlook(model, program, value > 0, poor, poor and gain > _PROMISING, first)
 
 
+def likely_model(prices: TeachingModel, events: Ints, starts: Ints) -> TeachingModel:
+    """Return the one crowd that best explains all these workers. A campaign plans for it."""
+    alike = _alike(prices.rules, len(prices.prior))
+    chains = arrange(events, starts, unlinked(prices.rules))
+    table = climb(chains, _modes(alike), alike, _PASSES, _TOLERANCE).table
+    if prices.rules > 1:
+        table = climb(chains, table, _by_rule(alike, table), _PASSES, _TOLERANCE).table
+    return _model(prices, table)
+
+
 def probing_model(model: TeachingModel) -> TeachingModel:
     """Return `model` with so many hoped-for workers, and spammers, that it pays to test."""
     chance = 1 / len(model.prior)
