@@ -1,0 +1,154 @@
+"""Forecasts beside outcomes, and their speed. Needs the real sets (see `load_dataset`).
+
+    python -m benchmarks.forecast [deep] [others] [constants] [simulated] [speed]
+
+With no argument it runs them all. Errors and widths are in points of accuracy.
+"""
+
+import sys
+from dataclasses import astuple
+from itertools import product
+from time import process_time
+
+import numpy as np
+import pandas as pd
+
+import crowdlib as cl
+from crowdlib.allocation.forecast_check import deep_part, draw_pilot
+from crowdlib.allocation.forecast_model import Prior, fit_worlds, weigh_worlds
+from crowdlib.allocation.forecast_pilot import condense
+from crowdlib.allocation.forecast_projects import Project
+from crowdlib.allocation.forecasting import quantiles
+from crowdlib.labels.aggregation import code_labels
+
+DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
+# The labels per task in the pilot and in the outcome.
+OTHERS = {"web": (3, 6), "trec": (3, 5), "weather": (3, 5), "music": (3, 5), "product": (2, 3)}
+OTHERS |= {"adult": (3, 8), "fact": (3, 5)}
+
+
+def report(title, table, by):
+    miss = 100 * (table.accuracy - table.outcome)
+    scores = table[by].assign(
+        outcome=100 * table.outcome,
+        bias=miss,
+        error=miss.abs(),
+        covered=100 * table.outcome.between(table.low, table.high),
+        width=100 * (table.high - table.low),
+    )
+    print(f"\n{title}\n{scores.groupby(by, sort=False).mean().round(1).to_string()}", flush=True)
+
+
+def checks(datasets, budgets, **options):
+    return pd.concat(
+        cl.check_forecast(data, budgets, **options).assign(set=data.name) for data in datasets
+    )
+
+
+def deep():
+    sets = [cl.load_dataset(name) for name in DEEP]
+    table = pd.concat(
+        checks(sets, [3, 5, 8], gold=gold, runs=runs, rng=1).assign(gold=gold)
+        for gold, runs in ((50, 30), (0, 6))
+    )
+    report("From 3 labels per task", table, ["gold", "policy", "labels_per_task"])
+    headline = table.query("gold == 50 and labels_per_task == 8")
+    report("With 50 gold answers, at 8", headline, ["policy", "set"])
+
+
+def others():
+    table = pd.concat(
+        checks([cl.load_dataset(name)], budget, pilot=pilot, runs=8)
+        for name, (pilot, budget) in OTHERS.items()
+    )
+    report("The shallow sets, with 50 gold answers", table, ["policy", "set"])
+    report("Their mean", table, ["policy"])
+
+
+def constants(runs=20):
+    """Choose the prior's share, stray and spread by the uniform error on the other sets."""
+    grid = product([0.4, 0.5, 0.65], [0.12, 0.25, 0.5], [0.15, 0.35])
+    priors = [Prior(Prior.independent, *values) for values in grid]
+    stream, rows = np.random.default_rng(2), []
+    for name, (depth, budget) in (dict.fromkeys(DEEP, (3, 8)) | OTHERS).items():
+        table, truth = deep_part(cl.load_dataset(name), budget)
+        classes = pd.concat([table.label, truth.label]).unique()
+        count = runs if name in DEEP else runs // 3
+        for outcome in cl.replay(table, truth, labels_per_task=[budget], runs=count).accuracy:
+            coded = code_labels(*draw_pilot(table, truth, depth, 50, stream), classes=classes)
+            pilot = condense(coded.votes, coded.gold, stream)
+            worlds = fit_worlds(pilot.votes, pilot.gold, Prior.independent)
+            projects = [Project(world, pilot, 800, stream) for world in worlds]
+            curves = np.array([project.uniform(np.array([budget])) for project in projects])
+            for prior in priors:
+                weights = weigh_worlds(worlds, pilot.votes, prior)
+                found = quantiles(curves, weights, pilot, pilot.tasks)[0]
+                rows.append((name, str(astuple(prior)[1:]), outcome, *found))
+    table = pd.DataFrame(rows, columns=["set", "prior", "outcome", "accuracy", "low", "high"])
+    table["sets"] = np.where(table.set.isin(DEEP), "deep", "shallow")
+    report("Each share, stray and spread", table, ["sets", "prior"])
+    errors = (
+        (table.accuracy - table.outcome).abs().groupby([table.set, table.prior]).mean().unstack()
+    )
+    chosen = {name: errors.drop(name).mean().idxmin() for name in errors.index}
+    held_out = table[table.prior == table.set.map(chosen)]
+    report("Chosen with each set left out", held_out, ["set", "prior"])
+    report("Their mean", held_out, ["sets"])
+
+
+def crowds(stream):
+    """Yield simulated crowds: seven of independent workers, and three with hard tasks."""
+    for name, accuracies, classes, hard in [
+        ("all 0.75", np.full(50, 0.75), 2, 0),
+        ("Beta(8, 2)", stream.beta(8, 2, 60), 2, 0),
+        ("Beta(4, 2), 400 workers", stream.beta(4, 2, 400), 2, 0),
+        ("half spam", np.tile([0.92, 0.5], 30), 2, 0),
+        ("biased", stream.beta(6, 2, (40, 2)), 2, 0),
+        ("4 classes", stream.beta(6, 4, 60), 4, 0),
+        ("30 classes", stream.beta(4, 4, 60), 30, 0),
+        ("hard", stream.beta(12, 2, 60), 2, 0.3),
+        ("very hard", stream.beta(12, 2, 60), 2, 0.7),
+        ("hard, 4 classes", stream.beta(8, 2, 60), 4, 0.4),
+    ]:
+        sizes = {"tasks": 600, "labels_per_task": 16, "classes": classes}
+        yield hard, cl.simulate_labels(accuracies, **sizes, hard=hard, rng=stream, name=name)
+
+
+def simulated():
+    table = pd.concat(
+        checks([data], 8, pilot=pilot, gold=gold, runs=1, rng=seed).assign(
+            crowd="correlated" if hard else "independent", pilot=pilot, gold=gold
+        )
+        for pilot, gold in [(3, 0), (3, 50), (3, 200), (6, 50)]
+        for seed in range(3)
+        for hard, data in crowds(np.random.default_rng(100 + seed))
+    )
+    report("Simulated crowds, at 8", table, ["policy", "crowd", "pilot", "gold"])
+    report("Uniform, with gold", table.query("policy == 'uniform' and gold > 0"), ["set"])
+
+
+def seconds(call, *arguments, **options):
+    start = process_time()
+    call(*arguments, **options)
+    return round(process_time() - start, 2)
+
+
+def speed():
+    print("\nCPU seconds")
+    skills = np.random.default_rng(0).beta(8, 2, 2000)
+    for tasks, depth, classes in [(300, 3, 2)] * 2 + [(1000, 3, 2), (1000, 3, 10), (200_000, 5, 5)]:
+        sizes = {"tasks": tasks, "labels_per_task": depth, "classes": classes}
+        data = cl.simulate_labels(skills[: max(tasks // 100, 60)], **sizes, hard=0.3)
+        table, gold = data.table.sample(frac=1, random_state=0).astype(str), data.truth[:50]
+        times = {
+            "forecast": seconds(cl.forecast, table, gold=gold),
+            "forecast_cost": seconds(cl.forecast_cost, table, 0.9, gold, tasks=10_000),
+            "aggregate": seconds(cl.aggregate, table, gold),
+        }
+        print(sizes, times, flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (deep, others, constants, simulated, speed)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,153 @@
+"""Forecasts against theory, against replays of simulated and real crowds, and on poor pilots."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crowdlib as cl
+
+NUMBERS = ["accuracy", "low", "high"]
+
+
+def crowd(hard=0.0, beta=(8, 2), workers=40, **sizes):
+    skills = np.random.default_rng(0).beta(*beta, workers)
+    return cl.simulate_labels(skills, **{"tasks": 600, "labels_per_task": 3} | sizes, hard=hard)
+
+
+def uniform(*arguments, **options):
+    table = cl.forecast(*arguments, **options)
+    return table[table.policy == "uniform"].set_index("labels_per_task")
+
+
+def width(row):
+    return row.high - row.low
+
+
+def test_the_table_is_ordered_and_depends_on_the_seed_alone():
+    data = crowd(0.3, tasks=200, classes=3)
+    table = cl.forecast(data.table, [4, 1, 2.5, 2, 4], data.truth[:30])
+    assert list(table) == ["policy", "labels_per_task", *NUMBERS]
+    assert table.policy.tolist() == ["uniform"] * 4 + ["adaptive"] * 4
+    assert table.labels_per_task.tolist() == [1, 2, 2.5, 4] * 2
+    assert ((table.low < table.accuracy) & (table.accuracy < table.high)).all()
+    assert (table.groupby("policy")[NUMBERS].diff().dropna() >= 0).all(axis=None)
+    export = cl.Labels(data.table.sample(frac=1, random_state=0), data.truth[29::-1])
+    pd.testing.assert_frame_equal(cl.forecast(export, [1, 2, 2.5, 4]), table, check_exact=True)
+
+
+def test_an_independent_crowd_follows_the_theory_and_does_not_level_off():
+    data = cl.simulate_labels([0.75] * 50, tasks=1500, labels_per_task=5)
+    found = uniform(data.table, [1, 3, 9, 25], data.truth[:400])
+    exact = [cl.uniform_accuracy(cl.Crowd.homogeneous(0.75), n) for n in found.index]
+    np.testing.assert_allclose(found.accuracy, exact, atol=0.03)
+    assert found.accuracy[25] > 0.99
+
+
+def test_independence_can_be_assumed_or_ruled_out():
+    table = crowd().table
+    assert uniform(table, 20, independent=1).accuracy[20] > 0.99
+    assert uniform(table, 20, independent=0).accuracy[20] < 0.95
+
+
+def test_a_correlated_crowd_levels_off_where_its_hard_tasks_say():
+    data = crowd(0.5, (30, 2), labels_per_task=6)
+    found = uniform(data.table, [15, 40], data.truth[:300])
+    ceiling = 1 - 0.5 * 5 / 16  # A decoy's pull is Beta(2, 3), which passes 1/2 that often.
+    assert found.accuracy[40] == pytest.approx(ceiling, abs=0.03)
+    assert found.accuracy[40] - found.accuracy[15] < 0.02
+
+
+@pytest.mark.parametrize(("hard", "classes"), [(0, 2), (0.3, 4), (0, 25)])
+def test_both_policies_match_a_replay(hard, classes):
+    data = crowd(hard, (9, 3), tasks=800, labels_per_task=12, classes=classes)
+    table = cl.check_forecast(data, [3, 5], pilot=5, gold=800, runs=1)
+    np.testing.assert_allclose(table.accuracy, table.outcome, atol=0.04)
+    assert table.accuracy[3] > table.accuracy[1]
+
+
+def test_gold_narrows_the_interval_and_shows_a_crowd_that_is_wrong_together():
+    data = crowd(beta=(20, 2))
+    blind, informed = (uniform(data.table, 5, gold).loc[5] for gold in (None, data.truth[:300]))
+    assert width(informed) < 0.6 * width(blind)
+    misled = data.truth.assign(label=(data.truth.label + (data.truth.task % 5 == 0)) % 2)
+    assert uniform(data.table, 5, misled[:300]).accuracy[5] == pytest.approx(0.8, abs=0.05)
+
+
+def test_a_small_project_is_less_sure_and_a_cap_holds_the_adaptive_policy_back():
+    data = crowd(beta=(14, 6))
+    free = cl.forecast(data.table, 4, data.truth).set_index("policy")
+    capped = cl.forecast(data.table, 4, data.truth, max_labels=4, tasks=20).set_index("policy")
+    assert free.accuracy["adaptive"] > free.accuracy["uniform"] + 0.02
+    assert capped.accuracy["adaptive"] == pytest.approx(capped.accuracy["uniform"], abs=0.005)
+    assert width(capped.loc["uniform"]) > 1.5 * width(free.loc["uniform"])
+
+
+def test_a_large_pilot_is_sampled_without_forgetting_who_is_good():
+    data = cl.simulate_labels([0.95, 0.5, 0.5] * 300, tasks=30_000, labels_per_task=4)
+    truth = np.mean(cl.aggregate(data.table).labels == data.truth.label)
+    assert uniform(data.table, 4, data.truth[:500]).accuracy[4] == pytest.approx(truth, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rows", "gold"),
+    [
+        (["1pa", "1qb"], None),
+        (["1pa", "1qa", "2pb", "2qb"], None),
+        (["1pa", "2pb", "3pa"], {"1": "a", "2": "b", "3": "a"}),
+    ],
+)
+def test_a_tiny_pilot_gives_wide_intervals(rows, gold):
+    table = pd.DataFrame(map(list, rows), columns=["task", "worker", "label"])
+    found = cl.forecast(table, 3, gold, tasks=10_000)
+    assert (width(found) > 0.3).all()
+
+
+def test_a_pilot_that_shows_nothing_is_refused():
+    with pytest.raises(ValueError, match="No task has labels from two workers"):
+        cl.forecast(crowd(labels_per_task=1).table)
+    with pytest.raises(ValueError, match="Every label is the same"):
+        cl.forecast(crowd().table.assign(label="a"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels_per_task": []}, "number of labels_per_task"),
+        ({"labels_per_task": [3, 0]}, "at least 1"),
+        ({"labels_per_task": 101}, "at most 100"),
+        ({"labels_per_task": [3, "5"]}, "must be a number"),
+        ({"max_labels": 4}, "more than max_labels"),
+        ({"tasks": 0}, "tasks"),
+        ({"independent": 2}, "independent"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        cl.forecast(crowd().table, **options)
+
+
+def test_the_cost_of_a_target_follows_the_theory():
+    data = cl.simulate_labels([0.8] * 30, tasks=1500, labels_per_task=5)
+    costs = cl.forecast_cost(data.table, 0.93, data.truth, tasks=2000, price=0.05, limit=10)
+    plain, adaptive = costs.itertuples()
+    assert 4 < plain.labels_per_task < 5.5  # Four labels give 0.896, and five 0.942.
+    assert plain.labels == np.ceil(2000 * plain.labels_per_task)
+    assert plain.cost_low < plain.cost == plain.labels * 0.05 < plain.cost_high < np.inf
+    assert adaptive.cost < 0.8 * plain.cost
+    assert set(costs.verdict) == {"within reach"}
+
+
+def test_targets_too_high_and_too_low():
+    data = crowd(0.6, tasks=300, labels_per_task=6)
+    high = cl.forecast_cost(data.table, 0.97, data.truth, tasks=1000, max_labels=8)
+    assert set(high.verdict) == {"out of reach"}
+    assert np.isinf(high[["labels", "cost", "cost_low"]]).all(axis=None)
+    low = cl.forecast_cost(data.table, 0.3, data.truth, tasks=1000, limit=2)
+    assert low.cost_high.tolist() == [1000, 1000]
+
+
+def test_the_deep_real_sets(real_data):
+    names = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
+    table = pd.concat(cl.check_forecast(cl.load_dataset(n, real_data), runs=2) for n in names)
+    assert (table.accuracy - table.outcome).abs().mean() < 0.05  # Ten pilots are a noisy sample.
+    assert table.outcome.between(table.low, table.high).mean() >= 0.85
