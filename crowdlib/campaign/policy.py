@@ -41,7 +41,8 @@ def choose(picture: Picture, worker: Worker) -> Choice:
     stuck = kind == TEST and gold is None and _earns(picture, worker) < 0
     suspect = picture.belief(worker)[-1, -1] > picture.model.rates.share[-1] + _DOUBT
     poor = (kind == REJECT or stuck) and _money_lasts(picture, _WORTH_REPLACING)
-    if (poor or suspect) and _replaceable(picture, worker):
+    spotless = worker.right == worker.tests > 0  # Presumed forgetting is no ground for dismissal.
+    if ((poor and not spotless) or suspect) and _replaceable(picture, worker):
         return Choice("reject", reason=_reason(picture, worker, stuck))
     if gold is not None and _can_test(picture):
         return Choice("test", gold, rule)

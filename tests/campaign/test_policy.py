@@ -46,6 +46,12 @@ def test_the_only_worker_is_kept_and_goes_on_when_gold_runs_out():
     assert (len(campaign.labels()), steps[-1].kind) == (60, "done")
 
 
+def test_nobody_who_is_always_right_is_rejected_when_gold_runs_out():
+    steps = play(small(tasks=range(600), gold=GOLD, budget=200), 600, "pqr")
+    assert sum(step.kind == "test" for step in steps) == 3 * len(GOLD)
+    assert "reject" not in {step.kind for step in steps}
+
+
 @pytest.mark.parametrize("per_task", [0.1, 0.11, 0.15])
 def test_teaching_never_takes_the_money_for_a_first_label(per_task):
     crowd = Simulation(World(tasks=100), rng=0)
