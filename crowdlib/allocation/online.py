@@ -2,8 +2,8 @@
 
 The paper sweeps over all labels after each new one, at a cost in proportion to the project. Here
 a worker who finishes is revised together with those who last answered the same tasks, and everyone
-is revised whenever the labels have grown by 1 / SWEEP_RATE. That is a constant cost per label.
-The next task comes from a tournament tree, at a logarithmic cost.
+is revised whenever the labels have grown by a fixed share, and more often as the budget runs out.
+That is a constant cost per label. The next task comes from a tournament tree, at a logarithmic one.
 """
 
 import math
@@ -17,8 +17,9 @@ from crowdlib.allocation.policies import MAX_WEIGHT, AllocationPolicy, Priority
 from crowdlib.allocation.tree import build, pop, put, tie_broken
 from crowdlib.allocation.weights import Ledger, Prior, revise
 
-SWEEP_RATE = 32
-LOCAL_LABELS = 160  # Earlier labels revised for each new one, at most.
+GROWTH = 1 / 10  # Of the labels, between two sweeps.
+LOCAL_LABELS = 80  # Earlier labels revised for each new one, at most.
+_LAST_GAP = 1 / 200  # The share of the budget that is spent between the last sweeps.
 _NOT_A_NUMBER = (
     "The policy's priority was NaN. A policy that reads log_odds needs an inference, "
     "and one that reads weight needs uses_worker=True."
@@ -48,9 +49,7 @@ def allocate(
     task = np.empty(labels, dtype=np.uint32)  # Unsigned indices need no test for a negative one.
     ledger = Ledger(task, np.empty(labels), np.empty(labels), odds, per_worker)  # type: ignore[arg-type]
     learns = bool(policy.inference and prior)
-    # A revision by belief propagation costs more, and matters less as no vote backs itself.
-    depth = LOCAL_LABELS // per_worker // (4 if prior and len(prior.skills) else 1)
-    settings = learns, policy.uses_worker, depth
+    settings = learns, policy.uses_worker, LOCAL_LABELS // per_worker
     if not _buy(policy.compiled.ctypes, settings, draws, weights, prior or Prior(), ledger):
         raise ValueError(_NOT_A_NUMBER)
     return ledger
@@ -107,7 +106,9 @@ def _buy(
     for worker in range(len(weights)):
         first = worker * per_worker
         last = min(first + per_worker, len(task))
-        due = learns and (first - swept) * SWEEP_RATE >= max(first, tasks)
+        # An answer that a sweep puts in doubt needs labels left to settle it again.
+        ending = max((len(task) - first) / 2, _LAST_GAP * len(task))
+        due = learns and first - swept >= min(GROWTH * max(first, tasks), ending)
         if due:
             for other in range(worker):
                 queue[other] = other

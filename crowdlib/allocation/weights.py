@@ -19,6 +19,7 @@ from crowdlib.theory.crowd import Crowd
 
 MAX_NODES = 16
 _QUANTILES = 4096
+_SAFE_PRODUCT = 24  # So many likelihoods, each at least 1e-9, cannot underflow.
 
 
 class Ledger(NamedTuple):
@@ -90,30 +91,35 @@ def _mean_field(workers: Ints, ledger: Ledger, alpha: float, beta: float) -> Non
 
 @kernel
 def _propagate(workers: Ints, ledger: Ledger, skills: Floats, chances: Floats) -> None:
+    """Inner loops run over labels, with unsigned indices, which nearly halves the time."""
     task, vote, factor, odds, per_worker = ledger
-    support, posterior = np.empty(per_worker), np.empty(len(skills))
+    support, total, skill = np.empty(per_worker), np.empty(per_worker), np.empty(per_worker)
+    posterior = np.empty(len(skills))
     for worker in workers:
-        first = worker * per_worker
-        labels = min(per_worker, len(task) - first)
-        for g in range(len(skills)):
-            posterior[g] = chances[g]
-        for k in range(labels):
+        first = np.uint64(worker * per_worker)
+        labels = min(per_worker, len(task) - worker * per_worker)
+        for k in range(np.uint64(labels)):
             # What the task's other labels say of this vote, from -1 (wrong) to +1 (right).
             n = first + k
             support[k] = vote[n] * (1 - 2 * factor[n] / (factor[n] + odds[task[n]]))
-            total = 0.0
+            total[k] = skill[k] = 0.0
+        scale = 1.0
+        for start in range(0, labels, _SAFE_PRODUCT):
+            before, scale = scale, 0.0
             for g in range(len(skills)):
-                posterior[g] *= 1 + support[k] * skills[g]
-                total += posterior[g]
-            if not 1e-100 < total < 1e100:
-                for g in range(len(skills)):
-                    posterior[g] /= total
-        for k in range(labels):
-            n, total, skill = first + k, 0.0, 0.0
-            for g in range(len(skills)):
-                without = posterior[g] / (1 + support[k] * skills[g])
-                total += without
-                skill += without * skills[g]
-            new = (total + vote[n] * skill) / (total - vote[n] * skill)
+                chance = posterior[g] / before if start else chances[g]
+                for k in range(np.uint64(start), np.uint64(min(start + _SAFE_PRODUCT, labels))):
+                    chance *= 1 + support[k] * skills[g]
+                posterior[g] = chance
+                scale += chance
+        for g in range(len(skills)):
+            chance, node = posterior[g], skills[g]
+            for k in range(np.uint64(labels)):
+                without = chance / (1 + support[k] * node)
+                total[k] += without
+                skill[k] += without * node
+        for k in range(np.uint64(labels)):
+            n = first + k
+            new = (total[k] + vote[n] * skill[k]) / (total[k] - vote[n] * skill[k])
             odds[task[n]] *= new / factor[n]
             factor[n] = new
