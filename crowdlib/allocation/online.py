@@ -4,6 +4,10 @@ The paper sweeps over all labels after each new one, at a cost in proportion to 
 a worker who finishes is revised together with those who last answered the same tasks, and everyone
 is revised whenever the labels have grown by a fixed share, and more often as the budget runs out.
 That is a constant cost per label. The next task comes from a tournament tree, at a logarithmic one.
+
+The least certain tasks tend to go from one worker to the next together. That makes short loops,
+which mislead belief propagation. So under it, a worker passes over a task if they already have one
+that was last answered by the same person.
 """
 
 import math
@@ -19,6 +23,8 @@ from crowdlib.allocation.weights import Ledger, Prior, revise
 
 GROWTH = 1 / 10  # Of the labels, between two sweeps.
 LOCAL_LABELS = 80  # Earlier labels revised for each new one, at most.
+SKIPS = 2  # Tasks passed over for each new label, at most, to avoid a loop.
+_LAST_WORKERS = 20  # These pass over nothing, or tasks would be left waiting at the end.
 _LAST_GAP = 1 / 200  # The share of the budget that is spent between the last sweeps.
 _NOT_A_NUMBER = (
     "The policy's priority was NaN. A policy that reads log_odds needs an inference, "
@@ -49,7 +55,9 @@ def allocate(
     task = np.empty(labels, dtype=np.uint32)  # Unsigned indices need no test for a negative one.
     ledger = Ledger(task, np.empty(labels), np.empty(labels), odds, per_worker)  # type: ignore[arg-type]
     learns = bool(policy.inference and prior)
-    settings = learns, policy.uses_worker, LOCAL_LABELS // per_worker
+    avoids_loops = learns and policy.inference == "belief-propagation"
+    skips = min(SKIPS * per_worker, (len(odds) - per_worker) // 10) if avoids_loops else 0
+    settings = learns, policy.uses_worker, LOCAL_LABELS // per_worker, skips
     if not _buy(policy.compiled.ctypes, settings, draws, weights, prior or Prior(), ledger):
         raise ValueError(_NOT_A_NUMBER)
     return ledger
@@ -88,20 +96,21 @@ def _rank(
 @kernel
 def _buy(
     priority: Priority,
-    settings: tuple[bool, bool, int],
+    settings: tuple[bool, bool, int, int],
     draws: Draws,
     weights: Floats,
     prior: Prior,
     ledger: Ledger,
 ) -> bool:
     """Fill the ledger. Return False if a priority was not a number."""
-    learns, uses_worker, depth = settings
+    learns, uses_worker, depth, skips = settings
     task, vote, factor, odds, per_worker = ledger
     tasks, swept = len(odds), 0
     tie, tree = draws.ties[:tasks].copy(), np.full(2 * tasks, math.inf)
     counts, latest = np.full(tasks, 0), np.full(tasks, -1)
     earlier = np.full(len(task), -1)  # With `latest`, a linked list of each task's labels.
     queue, queued_by = np.full(len(weights), 0), np.full(len(weights), -1)
+    out, met_by = np.full(per_worker + skips, 0), np.full(len(weights) + 1, -1)  # -1 is nobody.
 
     for worker in range(len(weights)):
         first = worker * per_worker
@@ -121,10 +130,15 @@ def _buy(
             build(tree)
 
         # A task stays out of the tree until this worker is done, so nobody answers it twice.
-        up = math.exp(weights[worker])
+        up, taken = math.exp(weights[worker]), 0
+        spare = min(skips, len(weights) - worker - _LAST_WORKERS)
         for n in range(first, last):
-            task[n] = pop(tree)
-            i = task[n]
+            while True:
+                i = out[taken] = pop(tree)
+                taken, other = taken + 1, latest[i] // per_worker
+                if other < 0 or met_by[other] != worker or taken - (n - first) > spare:
+                    break
+            task[n], met_by[other] = i, worker
             vote[n] = draws.truth[i] * draws.right[n]
             factor[n] = up if vote[n] > 0 else 1 / up
             odds[i] *= factor[n]
@@ -143,8 +157,7 @@ def _buy(
                     label, steps = earlier[label], steps + 1
             revise(queue[:size], ledger, prior)
 
-        for n in range(first, last):
-            i = task[n]
+        for i in out[:taken]:
             key = _key(priority, counts[i], odds[i], shown, tie[i])
             if math.isnan(key):
                 return False

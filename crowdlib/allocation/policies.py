@@ -29,8 +29,8 @@ class AllocationPolicy:
         answer (the paper's |z|); and `weight`, the arriving worker's log(p / (1 - p)). The
         lowest value wins. numba compiles it, so keep to arithmetic and `math`.
     inference : What gives `log_odds` and the final answers: the paper's "mean-field", or
-        "belief-propagation". None skips it while labels are bought, so `log_odds` is NaN, and
-        answers by mean field.
+        "belief-propagation", under which a task may wait for a later worker to avoid a loop.
+        None skips it while labels are bought, so `log_odds` is NaN, and answers by mean field.
     uses_worker : True ranks every task afresh for each worker, which takes time in proportion
         to the project. Otherwise `weight` is NaN.
 

@@ -1,1 +1,1 @@
-crowds: 150
+crowds: 60

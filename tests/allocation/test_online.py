@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from scipy.stats import entropy
 import crowdlib as cl
 from crowdlib.allocation.online import Draws, allocate
 from crowdlib.allocation.policies import POLICIES
-from crowdlib.allocation.weights import Prior
+from crowdlib.allocation.weights import Prior, quadrature_prior
 
 
 def buy(policy, tasks, labels, per_worker, seed, prior=None):
@@ -31,6 +32,16 @@ def test_nobody_answers_a_task_twice(project, policy):
     ledger, _ = buy(policy, *project, Prior(4.0, 2.0))
     pairs = {(task, n // ledger.per_worker) for n, task in enumerate(ledger.task)}
     assert len(pairs) == len(ledger.task)
+
+
+def test_belief_propagation_avoids_short_loops():
+    def loops(policy, prior):
+        by_worker = buy(policy, 500, 5000, 10, 0, prior)[0].task.reshape(-1, 10)
+        shared = [len(set(one) & set(other)) for one, other in pairwise(by_worker)]
+        return np.mean(np.greater(shared, 1))
+
+    prior = quadrature_prior(cl.Crowd.beta(4, 2), 10)
+    assert loops("adaptive", prior) < loops("uncertainty", prior) / 2
 
 
 @given(projects)

@@ -51,3 +51,13 @@ def test_quadrature_of_a_few_accuracies_is_those_accuracies():
     prior = quadrature_prior(cl.Crowd.empirical([0.5, 0.5, 0.5, 0.9]), 10)
     np.testing.assert_allclose(prior.skills, [0, 0.8], atol=1e-12)
     np.testing.assert_allclose(prior.chances, [0.75, 0.25])
+
+
+def test_a_worker_with_thousands_of_labels_neither_overflows_nor_underflows():
+    labels, prior = 3000, quadrature_prior(cl.Crowd.empirical([0.6, 0.9]), 3000)
+    for share, accuracy in (0.95, 0.9), (0.1, 0.6):
+        vote = np.where(np.arange(labels) < share * labels, 1.0, -1.0)
+        sure = np.ones(labels), np.full(labels, 1e6)
+        ledger = Ledger(np.arange(labels, dtype=np.uint32), vote, *sure, labels)
+        revise(np.array([0]), ledger, prior)
+        np.testing.assert_allclose(ledger.factor, (accuracy / (1 - accuracy)) ** vote)
