@@ -10,9 +10,9 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Bools, Ints, Seed
 from crowdlib.allocation.orders import MAX_REPEATS, Staff, fill, track_record
-from crowdlib.allocation.value import SETTLED, Outlook, outlook
+from crowdlib.allocation.value import FAIR_TRIAL, SETTLED, Outlook, outlook, within_reach
 from crowdlib.labels.aggregation import Aggregation, code_labels
-from crowdlib.labels.coding import Coded, Gold, Names, positions
+from crowdlib.labels.coding import Coded, Gold, Names, gold_table, positions
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.export import Labels
 
@@ -82,7 +82,7 @@ def next_batch(
     room = np.clip(cap - project.outlook.labels, 0, MAX_REPEATS)
     if confidence is not None:
         room = np.minimum(room, project.outlook.short_of(target))
-    room[project.outlook.hopeless(target)] = 0
+    room[_hopeless(project, confidence)] = 0
     staff = None if offers is None else _staff(project, *offers)
     total = int(min(limit, room.sum()))
     task, worker = fill(project.outlook, room.astype(np.int64), total, stream, staff)
@@ -115,7 +115,7 @@ def expert_tasks(
     target, cap = _target(confidence), _cap(max_labels)
     project = _project(labels, tasks, gold, classes)
     view = project.outlook
-    hopeless = view.hopeless(target)
+    hopeless = _hopeless(project, confidence)
     table = pd.DataFrame(
         {
             "task": project.names,
@@ -126,6 +126,14 @@ def expert_tasks(
     )
     table = table[hopeless | ((view.labels >= cap) & (view.short_of(target) > 0))]
     return table.sort_values("confidence", kind="stable", ignore_index=True)
+
+
+def _hopeless(project: _Project, confidence: float | None) -> Bools:
+    """Say which tasks to give up on. If the target is beyond this crowd, that is all tried ones."""
+    view, target = project.outlook, _target(confidence)
+    if confidence is None or project.fit is None or within_reach(project.fit, target):
+        return view.hopeless(target)
+    return (view.labels >= FAIR_TRIAL) & (view.short_of(target) > 0)
 
 
 def _target(confidence: float | None) -> float:
@@ -160,6 +168,8 @@ def _sorted(ids: Names) -> Names:
 
 def _offers(workers: Iterable[Any] | Mapping[Any, int]) -> tuple[Names, Ints]:
     """Return the available workers in sorted order, and the most labels that each will give."""
+    if isinstance(workers, pd.Series) and workers.dtype.kind + workers.index.dtype.kind == "iO":
+        raise TypeError("workers could be ids or limits: pass its .tolist() or its .to_dict()")
     names = _sorted(_ids("workers", workers))
     if not len(names):
         raise ValueError("workers is empty. Leave it out to let anyone answer.")
@@ -218,12 +228,9 @@ def _union(known: Names, others: Names) -> Names:
 
 def _is_gold(names: Names, coded: Coded | None, golds: "list[Gold | None]") -> Bools:
     """Say which tasks have a known answer, whether or not they have labels."""
-    lists = [
-        pd.Index(gold["task"] if isinstance(gold, pd.DataFrame) else list(gold.keys()))
-        for gold in golds
-        if gold is not None and coded is None
-    ]
-    if coded is not None:
+    if coded is None:
+        lists = [pd.Index(gold_table(gold)["task"]) for gold in golds if gold is not None]
+    else:
         unlabelled = coded.dropped["task"][coded.dropped["reason"].str.startswith("gold")]
         lists = [coded.tasks[np.nonzero(coded.gold)[0]], pd.Index(unlabelled)]
     found = np.concatenate([positions(known, names) for known in lists])

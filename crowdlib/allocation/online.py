@@ -134,7 +134,8 @@ def _buy(
         spare = min(skips, len(weights) - worker - _LAST_WORKERS)
         for n in range(first, last):
             while True:
-                i = out[taken] = pop(tree)
+                i = pop(tree)
+                out[taken] = i
                 taken, other = taken + 1, latest[i] // per_worker
                 if other < 0 or met_by[other] != worker or taken - (n - first) > spare:
                     break
@@ -157,7 +158,8 @@ def _buy(
                     label, steps = earlier[label], steps + 1
             revise(queue[:size], ledger, prior)
 
-        for i in out[:taken]:
+        for n in range(taken):
+            i = out[n]
             key = _key(priority, counts[i], odds[i], shown, tie[i])
             if math.isnan(key):
                 return False

@@ -7,7 +7,7 @@ label. A task that is hard for everyone has small steps, so it yields to easier 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,17 +18,23 @@ from crowdlib.labels.crowd_model import CrowdFit
 SETTLED = 0.9  # The confidence that counts as settled when no target is given.
 FAIR_TRIAL = 5  # No task is given up on with fewer labels.
 PATIENCE = 12.0  # Further labels that a task may be expected to need, per unit of target log-odds.
+_LONG_RUN = 100  # Labels.
+_SHRUNK = 0.75  # A step below this share of the first shows that labels are saying less and less.
 _UNCHECKED = 0.75  # The log-odds at which a task with one label is ranked.
 _OVERSHOOT = 0.58  # A walk of discrete steps passes a threshold by about this share of a step.
 
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
-    """For each task: `log_odds` of its likeliest answer, the `step` of a label, `labels` so far."""
+    """For each task: `log_odds` of its likeliest answer, the `step` of a label, `labels` so far.
+
+    `first_step` is the step on a task that has no label yet.
+    """
 
     log_odds: Floats
     step: Floats
     labels: Ints
+    first_step: float = math.inf
 
     @classmethod
     def blank(cls, tasks: int) -> "Outlook":
@@ -43,7 +49,7 @@ class Outlook:
         """
         lone = self.labels == 1
         step = np.where(lone, self.step[lone].mean() if lone.any() else 0, self.step)
-        return Outlook(np.where(lone, _UNCHECKED, self.log_odds), step, self.labels)
+        return replace(self, log_odds=np.where(lone, _UNCHECKED, self.log_odds), step=step)
 
     def values(self, pending: Ints | int = 0) -> Floats:
         """Return the worth of one more label on each task, after `pending` that are on order."""
@@ -56,10 +62,14 @@ class Outlook:
         return np.asarray(np.maximum(needed, self.labels == 0))
 
     def hopeless(self, confidence: float = SETTLED) -> Bools:
-        """Say which tasks have had a fair trial and would still take too many labels to settle."""
+        """Say which tasks have had a fair trial and would still take too many labels to settle.
+
+        Their steps must also have shrunk. Weak workers who err independently get there in the end.
+        """
         goal, now = max(float(_logit(confidence)), 0), self.log_odds.clip(0)
         expected = 2 * (goal * np.tanh(goal / 2) - now * np.tanh(now / 2)) / self.step**2  # Wald
-        return np.asarray((self.labels >= FAIR_TRIAL) & (expected > PATIENCE * goal))
+        stalled = (expected > PATIENCE * goal) & (self.step < _SHRUNK * self.first_step)
+        return np.asarray((self.labels >= FAIR_TRIAL) & stalled)
 
 
 def outlook(fit: CrowdFit, state: Floats, labels: Ints) -> Outlook:
@@ -77,6 +87,7 @@ def outlook(fit: CrowdFit, state: Floats, labels: Ints) -> Outlook:
     >>> int(outlook(fit, fit.state, np.array([2, 2])).values().argmax())
     1
     """
+    state = np.vstack([state, np.zeros(state.shape[1])])
     rows, probabilities = np.arange(len(state)), fit.posterior(state)
     leader = probabilities.argmax(axis=1)
     now = _logit(probabilities[rows, leader])
@@ -86,7 +97,14 @@ def outlook(fit: CrowdFit, state: Floats, labels: Ints) -> Outlook:
         _logit(fit.posterior(state + steps[label])[rows, leader])
         for label in (leader, probabilities.argmax(axis=1))
     )
-    return Outlook(now, np.maximum(abs(backed - opposed) / 2, 1e-3), labels)
+    step = np.maximum(abs(backed - opposed) / 2, 1e-3)
+    return Outlook(now[:-1], step[:-1], labels, float(step[-1]))
+
+
+def within_reach(fit: CrowdFit, confidence: float) -> bool:
+    """Say whether a long run of agreeing labels from this crowd would give that confidence."""
+    runs = _LONG_RUN * fit.step(np.arange(len(fit.prevalence)))
+    return bool(fit.posterior(runs).max() >= confidence)
 
 
 @kernel

@@ -222,7 +222,8 @@ def _named(names: Iterable[Names], codes: Iterable[Ints]) -> pd.DataFrame:
     return pd.DataFrame({column: values[code] for column, values, code in columns})
 
 
-def _gold_table(gold: Gold) -> pd.DataFrame:
+def gold_table(gold: Gold) -> pd.DataFrame:
+    """Return gold as a table of task and label, with a row for each accepted answer."""
     if isinstance(gold, Mapping | pd.Series):
         gold = pd.DataFrame(list(gold.items()), columns=["task", "label"])
     table = _columns(gold, ["task", "label"], "gold")
@@ -232,7 +233,7 @@ def _gold_table(gold: Gold) -> pd.DataFrame:
 def _match_gold(golds: list[Gold], tasks: Names) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the usable gold, with its tasks coded, and the rest with a reason."""
     answers, unused = pd.DataFrame({"task": [], "label": []}), []
-    for table in map(_gold_table, golds):
+    for table in map(gold_table, golds):
         task, empty = positions(table["task"], tasks), _factorize(table["label"])[1] < 0
         usable, lost = (task >= 0) & ~empty, (task < 0) & ~empty
         unused.append(table[empty].assign(reason="empty gold answer"))

@@ -190,6 +190,8 @@ def test_one_class_so_far_still_gives_a_batch():
         ({"workers": []}, "workers"),
         ({"workers": 3}, "workers"),
         ({"workers": {"p": -1}}, "worker 'p'"),
+        ({"workers": pd.Series({"p": 2})}, "to_dict"),
+        ({"labels": None, "tasks": ["a"], "gold": ["a"]}, "gold must be"),
         ({"labels": None}, "tasks="),
         ({"labels": "labels.csv"}, "read_labels"),
     ],
@@ -203,3 +205,20 @@ def test_second_opinions_do_not_depend_on_the_first_answer():
     labels = ["rare"] * 100 + ["common"] * 400
     table = pd.DataFrame({"task": range(500), "worker": np.arange(500) % 7, "label": labels})
     assert (cl.next_batch(table, 200).task < 100).mean() == pytest.approx(0.2, abs=0.07)
+
+
+def test_weak_workers_who_err_independently_are_not_given_up_on():
+    data = cl.simulate_dataset(cl.Crowd.homogeneous(0.56), tasks=500, labels_per_task=30)
+    result = cl.aggregate(data.table)
+    assert (result.probabilities.max(axis=1) < 0.7).mean() > 0.2
+    assert cl.expert_tasks(result).empty
+
+
+def test_a_target_beyond_the_crowd_ends_the_buying():
+    rng = np.random.default_rng(0)
+    task, worker = np.divmod(np.arange(300 * 6), 6)
+    label = (rng.random(len(task)) < rng.beta(0.8, 0.8, 300)[task]).astype(int)  # Some are hard.
+    table = pd.DataFrame({"task": task, "worker": worker, "label": label})
+    assert len(cl.next_batch(table, confidence=0.8))
+    assert cl.next_batch(table, confidence=0.995).empty
+    assert len(cl.expert_tasks(table, confidence=0.995)) == 300
