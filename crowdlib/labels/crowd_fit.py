@@ -1,19 +1,16 @@
-"""A fitted crowd as a generative model: what one more label would say, and simulated projects."""
+"""A fitted crowd: what its labels say about each task, and what one more label would."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdlib import _checks
-from crowdlib._types import Floats, Ints, Seed
+from crowdlib._types import Floats
 from crowdlib.labels.damping import damp
 from crowdlib.labels.profiles import odds
 from crowdlib.labels.tally import vote_counts
 from crowdlib.labels.votes import Votes
-
-_UNSEEN = 30  # Further labels that stand for all that a crowd could say about a simulated task.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +28,6 @@ class CrowdFit:
     confusion : P(label | class) for a label from the crowd at large, class by label.
     correlation : How far errors on one task go together, from 0 (independent) to 1.
     damping, stray : How much that discounts the evidence; see `crowdlib.labels.damping`.
-    dampings, damping_weights : The posterior of which `damping` is the mean.
     votes : The labels, sorted by task.
     evidence, exposure : By task, log P(labels | class) and the sum of squared skills.
     iterations, converged : The sweeps made, and whether the last met the tolerance.
@@ -51,8 +47,6 @@ class CrowdFit:
     correlation: float
     damping: float
     stray: float
-    dampings: Floats
-    damping_weights: Floats
     votes: Votes
     evidence: Floats
     exposure: Floats
@@ -100,36 +94,6 @@ class CrowdFit:
         skill = (np.sum(tilt * recall / scale, axis=-1, keepdims=True) - 1) / (len(recall) - 1)
         return np.concatenate([np.log(chances), hit, skill**2], axis=-1)
 
-    def draw(self, rng: Seed) -> "CrowdFit":
-        """Return this crowd with a damping drawn from its posterior, for honest forecasts."""
-        damping = _checks.generator(rng).choice(self.dampings, p=self.damping_weights)
-        return replace(self, damping=float(damping), correlation=self.correlation * (damping > 0))
-
-    def simulate(self, tasks: int, labels_per_task: int, rng: Seed) -> tuple[Votes, Ints]:
-        """Return simulated votes by these workers, task after task, and the true classes.
-
-        Each task looks to the crowd like some class, through a confusion row of its own. Its true
-        class is drawn from the posterior after many more labels, so accuracy levels off as the
-        damping says. Workers are drawn as often as they have worked, and may meet a task twice.
-        """
-        tasks = _checks.count("tasks", tasks)
-        depth = _checks.count("labels_per_task", labels_per_task)
-        stream, rows = _checks.generator(rng), np.arange(tasks)
-        seeming = stream.choice(len(self.prevalence), tasks, p=self.prevalence)
-        looks = stream.gamma(self.confusion[seeming] * (1 / max(self.correlation, 1e-6) - 1))
-        pool = self.votes.worker if len(self.votes) else np.arange(len(self.accuracies))
-        worker = stream.choice(pool, (depth + _UNSEEN, tasks))
-        label, tilt = np.empty_like(worker), self._tilt(self.accuracies)
-        state = np.zeros((tasks, 2 * len(self.prevalence) + 1))
-        for n in range(len(worker)):
-            weights = looks + 1e-300
-            weights[rows, seeming] *= tilt[worker[n]]
-            label[n] = _pick(weights, stream)
-            state += self.step(label[n], worker[n])
-        columns = np.repeat(rows, depth), worker[:depth].T.ravel(), label[:depth].T.ravel()
-        votes = Votes(*columns, tasks, len(self.accuracies), len(self.prevalence))
-        return votes, _pick(self.posterior(state), stream)
-
     def _damp(self, state: Floats, damping: float, stray: float) -> Floats:
         n_classes = len(self.prevalence)
         scores = state[..., :n_classes] + np.log(self.prevalence)
@@ -137,8 +101,3 @@ class CrowdFit:
 
     def _tilt(self, accuracy: Floats) -> Floats:
         return odds(accuracy) / odds(self.prevalence @ np.diag(self.confusion))
-
-
-def _pick(weights: Floats, stream: np.random.Generator) -> Ints:
-    edges = weights.cumsum(axis=1)
-    return np.asarray(np.sum(edges < stream.random((len(edges), 1)) * edges[:, -1:], axis=1))

@@ -142,8 +142,6 @@ def _discount(
         "correlation": float(np.clip(measured, 0, 0.5) * (1 - weights[0])),
         "damping": damping,
         "stray": stray,
-        "dampings": dampings,
-        "damping_weights": weights,
         "exposure": exposure.copy(),
     }
 

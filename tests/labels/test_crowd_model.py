@@ -156,24 +156,6 @@ def test_states_add_and_predict_the_next_label():
     assert 1 / 3 < weak < strong
 
 
-@pytest.mark.parametrize("hard", [0, 0.3])
-def test_simulated_projects_are_calibrated_and_level_off_as_the_crowd_does(hard):
-    fit = fitted(crowd((20, 2), labels_per_task=9, hard=hard))
-    for depth in 3, 25:
-        votes, truth = fit.simulate(3000, depth, rng=0)
-        state = fit.step(votes.label, votes.worker).reshape(3000, depth, -1).sum(axis=1)
-        grades = grade(fit.posterior(state), truth)
-        assert grades["confidence"].mean() == pytest.approx(grades["right"].mean(), abs=0.04)
-    assert grades["right"].mean() < 0.94 if hard else grades["right"].mean() > 0.99
-
-
-def test_draws_of_the_damping_average_to_the_fit():
-    fit, stream = fitted(crowd(labels_per_task=2)), np.random.default_rng(0)
-    draws = [fit.draw(stream).damping for _ in range(2000)]
-    assert np.mean(draws) == pytest.approx(fit.damping, rel=0.1)
-    assert min(draws) == 0
-
-
 def test_the_figures_on_the_real_sets(real_data):
     sets, methods = [cl.load_dataset(name, real_data) for name in SOURCES], ["crowdlib", "majority"]
     found = cl.score_grades(cl.grade_methods(sets, methods)).set_index(["method", "set"])
