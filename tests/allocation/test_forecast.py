@@ -1,7 +1,10 @@
 """Forecasts against theory, against replays of simulated and real crowds, and on poor pilots."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import papermill
 import pytest
 
 import crowdlib as cl
@@ -151,3 +154,15 @@ def test_the_deep_real_sets(real_data):
     table = pd.concat(cl.check_forecast(cl.load_dataset(n, real_data), runs=2) for n in names)
     assert (table.accuracy - table.outcome).abs().mean() < 0.05  # Ten pilots are a noisy sample.
     assert table.outcome.between(table.low, table.high).mean() >= 0.85
+
+
+def test_the_notebook_reads_a_pilot_and_writes_its_tables(tmp_path):
+    data = crowd(tasks=100)
+    data.table.to_csv(tmp_path / "pilot.csv", index=False)
+    data.truth[:40].to_csv(tmp_path / "gold.csv", index=False)
+    files = {"labels": "pilot.csv", "gold": "gold.csv", "output": "out"}
+    parameters = files | {"tasks": 500, "price": 2, "target": 0.6, "budgets": [1, 2]}
+    notebook = Path(__file__).parents[2] / "notebooks" / "53-forecast.ipynb"
+    papermill.execute_notebook(notebook, None, parameters, cwd=tmp_path, progress_bar=False)
+    assert pd.read_csv(tmp_path / "out" / "53-forecast.csv").cost.tolist() == [1000, 2000] * 2
+    assert pd.read_csv(tmp_path / "out" / "53-forecast-cost.csv").cost.tolist() == [1000, 1000]

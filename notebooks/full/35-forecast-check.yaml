@@ -1,0 +1,2 @@
+download: true
+runs: 8
