@@ -8,10 +8,12 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Seed
 from crowdlib.replication import replicate
-from crowdlib.teaching.actions import LEAVE, NONE, TEACH, TEST, WORK
+from crowdlib.teaching.actions import TEACH, TEST, WORK
+from crowdlib.teaching.controller import COLUMNS, KIND, LESSON, NEXT, RULE, RUN, Controller
 from crowdlib.teaching.fit import fit_teaching
-from crowdlib.teaching.log import ACTIONS
-from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.model import TeachingModel, checked
+from crowdlib.teaching.simulation import MAX_ROWS, MAX_STAY, as_log, simulate_events
+from crowdlib.teaching.tutor import Program
 
 
 def simulate_log(
@@ -27,30 +29,30 @@ def simulate_log(
     ['worker', 'action', 'rule', 'correct']
     """
     workers, gold = _checks.count("workers", workers), _checks.probability("gold", gold)
-    rates, draw = model.rates, _checks.generator(rng)
-    who, k = np.arange(workers), draw.choice(len(rates.share), workers, p=rates.share)
-    skills, blocks = draw.random((workers, model.rules)) < rates.know[k], []
-    for _ in range(_checks.count("questions", questions)):
-        leaves, tests, answers, learns = draw.random((4, len(who)))
-        rule, row = draw.integers(model.rules, size=len(who)), np.arange(len(who))
-        kind = np.select([leaves < rates.leave[k], tests < gold], [LEAVE, TEST], WORK)
-        right = answers < np.where(skills[row, rule], 1 - rates.slip[k], rates.guess[k])
-        skills &= draw.random(skills.shape) >= rates.lose[k]
-        taught = (kind == TEST) & ~right
-        skills[row, rule] |= taught & (learns < rates.learn[k, rule])
-        blocks.append(np.array([who, kind, rule, right], np.int32))
-        blocks.append(np.array([who, 0 * who + TEACH, rule, right], np.int32)[:, taught])
-        who, k, skills = (array[kind != LEAVE] for array in (who, k, skills))
-    who, kind, rule, right = np.hstack(blocks)
-    ruled = (kind == TEST) | (kind == TEACH)
-    return pd.DataFrame(
-        {
-            "worker": who,
-            "action": pd.Categorical.from_codes(kind, pd.Index(ACTIONS)),
-            "rule": pd.arrays.IntegerArray(np.where(ruled, rule, NONE), ~ruled),
-            "correct": pd.arrays.BooleanArray(right > 0, kind != TEST),
-        }
-    )
+    questions, draw = _checks.count("questions", questions, high=MAX_STAY), _checks.generator(rng)
+    _checks.count("workers times questions", workers * questions, high=MAX_ROWS)
+    programs = (_random_gold(model, questions + 1, gold, draw) for _ in range(workers))
+    histories = simulate_events(checked(model), programs, questions, draw)
+    turns = []
+    for worker, events in enumerate(histories):
+        turn = np.cumsum(events[:, 0] != TEACH)
+        if turn[-1] > questions:  # They were still there when the log ended, so they did not leave.
+            histories[worker], turn = events[:-1], turn[:-1]
+        turns.append(turn)
+    order = np.argsort(np.concatenate(turns), kind="stable")
+    return as_log(histories).astype({"action": "category"}).take(order).reset_index(drop=True)
+
+
+def _random_gold(
+    model: TeachingModel, questions: int, gold: float, rng: np.random.Generator
+) -> Program:
+    """Return a routine with a node for each question, of which a share `gold` are tests."""
+    nodes = np.zeros((questions, COLUMNS), np.int64)
+    tests = rng.random(questions) < gold
+    nodes[:, RUN], nodes[:, KIND] = ~tests, np.where(tests, TEST, WORK)
+    nodes[:, RULE], nodes[:, LESSON] = rng.integers(model.rules, size=questions), 1
+    nodes[:, NEXT:] = np.arange(1, questions + 1)[:, None] % questions
+    return Program(model.rates, Controller(nodes, np.arange(2)))
 
 
 def simulate_fits(

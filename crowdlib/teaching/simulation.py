@@ -7,7 +7,7 @@ forgotten is drawn when it is learnt, so that a run of work costs no more than o
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -88,7 +88,9 @@ def simulate_teaching(
     workers, runs = _checks.count("workers", workers), _checks.count("runs", runs)
     _checks.count("workers times runs", workers * runs, high=MAX_ROWS)
     crowds = _crowds(model, changes or {}, workers)
-    spells = [(_world(crowd, policy, max_questions), size) for crowd, size in crowds]
+    for crowd, _ in crowds:
+        _check_policy(policy, crowd)
+    spells = [(_world(crowd, max_questions), size) for crowd, size in crowds]
     run = partial(_run, spells, policy, False)
     records = np.concatenate([result[0] for result in replicate(run, runs, rng, title="teaching")])
     names = pd.Categorical([name for crowd, _ in crowds for name in crowd.class_names])
@@ -128,13 +130,30 @@ def simulate_trace(
     >>> simulate_trace(model, Tutorial(model, repeats=1), workers=1).action[:5].tolist()
     ['test', 'teach', 'test', 'teach', 'work']
     """
-    world, workers = _world(model, policy, max_questions), _checks.count("workers", workers)
+    _check_policy(policy, checked(model))
+    world, workers = _world(model, max_questions), _checks.count("workers", workers)
     stay = min(world.max_stay, 1 / max(model.rates.leave.min(), 1 / MAX_STAY))
     _checks.number("workers times their mean stay", round(workers * stay), high=MAX_ROWS)
-    histories = _run([(world, workers)], policy, True, _checks.generator(rng))[1]
+    return as_log(_run([(world, workers)], policy, True, _checks.generator(rng))[1])
+
+
+def simulate_events(
+    model: TeachingModel, programs: Iterable[Program], max_questions: int, rng: np.random.Generator
+) -> list[Ints]:
+    """Return the rows of (kind, rule, correct) of one simulated worker under each program."""
+    world, until = _world(model, max_questions), np.empty(model.rules)
+    start, (people, chance) = new_worker(model.rates), rng.spawn(2)
+    return [
+        _employ(world, *program, start, np.zeros((1, _RECORD)), until, True, people, chance).copy()
+        for program in programs
+    ]
+
+
+def as_log(histories: list[Ints]) -> pd.DataFrame:
+    """Return each worker's events, one worker after another, as `fit_teaching` reads them."""
     kind, rule, correct = np.concatenate(histories).T
     columns = {
-        "worker": np.repeat(np.arange(workers), [len(events) for events in histories]),
+        "worker": np.repeat(np.arange(len(histories)), list(map(len, histories))),
         "action": np.array([*KINDS, "leave"], dtype=object)[kind],
         "rule": pd.arrays.IntegerArray(rule, rule == NONE),
         "correct": pd.arrays.BooleanArray(correct == 1, correct == NONE),
@@ -155,8 +174,7 @@ def _crowds(
     return list(zip(crowds, np.diff([0, *firsts, workers]).tolist(), strict=True))
 
 
-def _world(model: TeachingModel, policy: Policy, max_questions: int | None) -> _World:
-    rates = checked(model).rates
+def _check_policy(policy: Policy, model: TeachingModel) -> None:
     if not callable(getattr(policy, "start", None)):
         raise TypeError(f"policy must have a start() method, as a Plan has, unlike {policy!r}")
     if isinstance(policy, Plan | Tutorial | Learner):
@@ -166,6 +184,10 @@ def _world(model: TeachingModel, policy: Policy, max_questions: int | None) -> _
             )
         if policy.model.tell and not model.tell and not isinstance(policy, Tutorial):
             raise ValueError("The policy may teach without a test, so the model needs tell=True")
+
+
+def _world(model: TeachingModel, max_questions: int | None) -> _World:
+    rates = model.rates
     if max_questions is not None:
         max_stay = float(_checks.count("max_questions", max_questions, high=MAX_STAY))
     elif rates.leave.min() < 1 / MAX_STAY:

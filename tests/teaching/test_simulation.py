@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 import crowdlib as cl
@@ -68,3 +69,14 @@ def test_a_policy_that_does_not_fit_the_model_is_refused():
     eager = SimpleNamespace(next=lambda: cl.Action("teach", 0))
     with pytest.raises(ValueError, match="tell=True"):
         cl.simulate_teaching(PAPER, SimpleNamespace(start=lambda: eager))
+
+
+def test_a_simulated_log_has_the_stays_gold_and_lessons_that_were_asked_for():
+    log = cl.simulate_log(cl.TeachingModel(p_leave=0.1), workers=2000, questions=5, gold=0.3)
+    counts = pd.crosstab(log.worker, log.action)
+    asked = counts.test + counts.work
+    assert asked.max() == 5 and (counts.leave == (asked < 5)).all()
+    assert counts.leave.mean() == pytest.approx(1 - 0.9**5, abs=0.04)
+    assert counts.test.sum() / asked.sum() == pytest.approx(0.3, abs=0.02)
+    missed = log.correct.eq(False).fillna(False).to_numpy(bool)
+    assert (np.roll(missed, 1) == (log.action == "teach")).all()
