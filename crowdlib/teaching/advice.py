@@ -1,6 +1,7 @@
 """From a requester's log or guesses, and their prices, to advice that they can act on."""
 
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crowdlib import _checks
-from crowdlib._types import Floats, Seed
+from crowdlib._files import replacing
+from crowdlib._formulas import guard
+from crowdlib._types import Floats, PathName, Seed
 from crowdlib.teaching import wording
 from crowdlib.teaching.actions import NONE
 from crowdlib.teaching.fit import TeachingFit, fit_teaching
@@ -19,6 +22,8 @@ from crowdlib.teaching.tracing import WorkerBeliefs
 from crowdlib.teaching.tutorial import Tutorial
 
 _SIMULATED = 20_000  # Workers in a comparison.
+_DISCOUNT = 0.999  # Money later is as good as money now. This only bounds the planner's horizon.
+_LONGEST_STAY = 100_000
 _COLUMNS = ["worker", "gold", "right", "accuracy", "value", "action", "rule", "reason"]
 
 
@@ -58,14 +63,19 @@ class TeachingAdvice:
     fit
         The fit to the log, or None if the crowd was guessed.
     classes
-        A row per class: its `share`, its accuracy when `new` and when `taught` all that it can
-        learn, and the mean number of `questions` before a worker leaves.
+        A row per class, best first: its `share`, its accuracy when `new` and when `taught` all
+        that it can learn, and the mean number of `questions` before a worker leaves.
     crowd, policy
         The crowd and the plan, in sentences.
     workers
         A row per worker who has not left or been rejected: the `gold` answered and how much of it
         was `right`; the expected `accuracy` now and `value` to come; and the next `action`, with
         its `rule` and `reason`.
+
+    Examples
+    --------
+    >>> advise_teaching(p_know=1, p_lose=0).policy[0]
+    'Start a new worker with real work.'
     """
 
     plan: Plan
@@ -78,6 +88,12 @@ class TeachingAdvice:
 
     def __repr__(self) -> str:
         return f"TeachingAdvice({len(self.rules)} rules, {len(self.workers)} current workers)"
+
+    def write_workers(self, path: PathName) -> None:
+        """Write `workers` as CSV, in which a spreadsheet shows names as text and runs none."""
+        text = {name: guard(self.workers[name].astype(str)) for name in ("worker", "rule")}
+        with replacing(Path(path)) as draft:
+            self.workers.assign(**text).round(4).to_csv(draft, index=False, encoding="utf-8-sig")
 
     def compare(self, repeats: int = 2, *, rng: Seed = 0, **routine: Any) -> Comparison:
         """Return how the plan compares with `Tutorial(model, repeats, **routine)`.
@@ -103,6 +119,7 @@ def advise_teaching(
     value: float = 1.0,
     lesson_pay: float | None = None,
     answers: int = 2,
+    stay: float | None = None,
     rng: Seed = 0,
     **guesses: Any,
 ) -> TeachingAdvice:
@@ -120,13 +137,15 @@ def advise_teaching(
         How much more a right answer is worth than a wrong one.
     answers
         The number of answers that a question offers.
+    stay
+        The mean number of questions that a worker answers, in place of p_leave.
     **guesses
         Without a log, any of `TeachingModel`'s rates, and `rules` as a number or as names. With
         one, what it cannot tell: p_need (by default 1 / rules), p_leave, discount and tell.
 
     Examples
     --------
-    >>> advice = advise_teaching(pay=0.1, value=1.0, rules=["dates", "units"], p_learn=0.5)
+    >>> advice = advise_teaching(pay=0.1, value=1.0, rules=["dates", "units"], p_know=[0, 0.9])
     >>> advice.policy[0]
     "Start a new worker with a gold question on 'dates'."
     """
@@ -137,9 +156,14 @@ def advise_teaching(
         "utility": _checks.number("value", value, 0, above=True),
         "prior": [1 / answers] * answers,
     }
+    if stay is not None:
+        prices["p_leave"] = 1 / (1 + _checks.number("stay", stay, 1, _LONGEST_STAY))
     if clash := sorted(prices.keys() & guesses.keys()):
-        raise TypeError(f"Give pay, lesson_pay, value and answers instead of {', '.join(clash)}")
+        raise TypeError(
+            f"Give pay, lesson_pay, value, answers or stay instead of {', '.join(clash)}"
+        )
     fit, beliefs, settings = None, None, prices | guesses
+    settings.setdefault("discount", _DISCOUNT)
     if log is None:
         given, rules = _guessed({"p_guess": 1 / answers} | settings)
     else:
@@ -189,7 +213,7 @@ def _classes(model: TeachingModel) -> pd.DataFrame:
         "taught": [float(model.accuracy(learnable[group], group)) for group in groups],
         "questions": [1 / leave - 1 if leave else np.inf for leave in rates.leave],
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).sort_values("new", ascending=False, ignore_index=True)
 
 
 def _next_actions(policy: Plan, now: WorkerBeliefs) -> list[tuple[Any, ...]]:

@@ -48,7 +48,8 @@ def crowd(model: TeachingModel, fit: TeachingFit | None) -> tuple[str, ...]:
         else "The log is best explained by lessons that do nothing."
     )
     informed = fit.parameters.groupby("parameter").informed.any()
-    if assumed := [words for name, words in _MEANINGS.items() if not informed.get(name, True)]:
+    matters = _MEANINGS if gain else ["p_leave"]
+    if assumed := [_MEANINGS[name] for name in matters if not informed.get(name, True)]:
         said.append(f"The log says little about {_listed(assumed)}, so that rests on assumptions.")
     if not fit.converged:
         said.append("The fit had not settled when it stopped.")
@@ -80,7 +81,7 @@ def reason(model: TeachingModel, belief: Floats, right: float, action: Action, r
     standing += " that pays"
     if "spammers" in model.class_names:
         spammer = belief[model.class_names.index("spammers"), -1]
-        standing += f"; {spammer:.0%} likely a spammer" * bool(spammer >= 0.25)
+        standing += f"; {min(spammer, 0.99):.0%} likely a spammer" * bool(spammer >= 0.25)
     if action.rule is None:
         if action.kind == "reject":
             return f"{standing}. More gold or lessons would not earn their cost."
@@ -89,7 +90,7 @@ def reason(model: TeachingModel, belief: Floats, right: float, action: Action, r
         return f"{standing}, but they may be better than that, and gold would cost more."
     unknown = belief[:, -1] * (1 - belief[:, action.rule])
     known, helped = 1 - unknown.sum(), unknown @ model.rates.learn[:, action.rule]
-    knows = f"{known:.0%} likely to know {repr(rule) if rule else 'the guidelines'}"
+    knows = f"{known:.0%} likely to know {_named(rule) if rule else 'the guidelines'}"
     if action.kind == "teach":
         return f"{knows}; a lesson now makes that {known + helped:.0%}."
     taught = belief.copy()
@@ -121,7 +122,11 @@ def _break_even(model: TeachingModel) -> float:
 
 
 def _on(rule: str) -> str:
-    return f" on {rule!r}" if rule else ""
+    return f" on {_named(rule)}" if rule else ""
+
+
+def _named(rule: str) -> str:
+    return f"rule {rule}" if rule.isdigit() else repr(rule)
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -166,7 +171,9 @@ def _gold(log: pd.DataFrame, rules: Sequence[str]) -> str:
         return "Once they are at work, give no more gold."
     every = 1 + (working.action == "work").sum() / len(gold)
     shares = gold.value_counts(normalize=True)
-    most = f", {shares.iloc[0]:.0%} of it{_on(rules[shares.index[0]])}" * (len(rules) > 1)
+    most = f", {shares.iloc[0]:.0%} of it{_on(rules[shares.index[0]])}"
+    if shares.iloc[0] < 1.2 / len(rules):
+        most = ", spread over the rules" * (len(rules) > 1)
     return f"Once they are at work, make about one question in {every:.0f} gold{most}."
 
 
