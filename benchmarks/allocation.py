@@ -21,7 +21,18 @@ from tests.allocation.plain_allocation import plain_run
 CROWD = cl.Crowd.beta(4, 2)
 POLICIES = ["uniform", "uncertainty", "adaptive"]
 DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
+OTHERS = {"web": 4, "weather": 4, "music": 3, "product": 2.5, "trec": 3, "adult": 3}  # Top budgets.
 RUNS = 30
+# Uncertainty sampling with a full sweep after each label, from a separate program.
+FULL_SWEEPS = {
+    (2, 10): 0.735,
+    (3, 10): 0.792,
+    (5, 10): 0.883,
+    (10, 10): 0.980,
+    (20, 10): 0.999,
+    (10, 2): 0.918,
+    (10, 20): 0.991,
+}
 
 
 def seconds(call, repeats=1):
@@ -50,6 +61,16 @@ def simulation():
         plain = seconds(partial(plain_run, (4, 2), policy, tasks, 10, 10, np.random.default_rng(0)))
         ratio = 1e6 * plain / (10 * tasks) / costs[policy][tasks]
         print(f"{policy}, {tasks} tasks: {ratio:,.0f} times faster than plain Python")
+
+
+def accuracies():
+    print("\nOnline rule less full sweeps (standard error), by labels per task and per worker")
+    for (per_task, per_worker), expected in FULL_SWEEPS.items():
+        sizes = {"labels_per_task": per_task, "labels_per_worker": per_worker}
+        runs = cl.simulate_allocation(CROWD, "uncertainty", **sizes, runs=3000 // per_task).accuracy
+        print(f"  {per_task}, {per_worker}: {runs.mean() - expected:+.4f} ({runs.sem():.4f})")
+    errors = 100 * (1 - cl.simulate_allocation(CROWD, "adaptive", runs=3000).accuracy)
+    print(f"adaptive at 10 and 10 errs on {errors.mean():.3f}% ({errors.sem():.3f})")
 
 
 def batches():
@@ -129,9 +150,6 @@ def replay_one(data):
 
 
 def replays():
-    if not os.environ.get("CROWDLIB_DATA"):
-        print("\nSet CROWDLIB_DATA to replay the real sets.")
-        return
     runs = {name: 100 * pd.DataFrame(replay_one(cl.load_dataset(name))) for name in DEEP}
     overall = sum(runs.values()) / len(runs)
     table = pd.DataFrame({name: rows.mean() for name, rows in runs.items()})
@@ -139,8 +157,31 @@ def replays():
     print(table.assign(mean=overall.mean(), se=overall.sem()).round(1).to_string())
 
 
+def gains(data, budgets, runs):
+    uniform, adaptive = (
+        cl.replay(data.table, data.truth, policy, labels_per_task=budgets, runs=runs)
+        for policy in ["uniform", "adaptive"]
+    )
+    gain = (100 * (adaptive.accuracy - uniform.accuracy)).groupby(uniform.labels_per_task)
+    return ", ".join(f"{n:g}: {runs.mean():+.1f} ({runs.sem():.1f})" for n, runs in gain)
+
+
+def other_crowds():
+    print("\nnext_batch less uniform, in points (standard error), by labels per task")
+    for name, most in OTHERS.items():
+        print(f"  {name}: {gains(cl.load_dataset(name), [1.5, 2, most], 10)}")
+    crowd = cl.Crowd.homogeneous(0.57)
+    weak = cl.simulate_dataset(crowd, tasks=300, labels_per_task=30, labels_per_worker=225)
+    print(f"  simulated, all 57% right: {gains(weak, [3, 5, 10], RUNS)}")
+
+
 if __name__ == "__main__":
     with parallel_config(n_jobs=1):
         simulation()
+        accuracies()
         batches()
-        replays()
+        if os.environ.get("CROWDLIB_DATA"):
+            replays()
+            other_crowds()
+        else:
+            print("\nSet CROWDLIB_DATA to replay the real sets.")

@@ -11,6 +11,7 @@ from scipy.signal import fftconvolve
 
 import crowdlib as cl
 from crowdlib.theory.steps import step_density
+from tests.theory.plain_walks import enumerated_uniform, enumerated_walk
 
 FIRST_CURVE = """
 import time, numpy, crowdlib as cl
@@ -79,6 +80,19 @@ def unknown_skills():
         print(f"  {policy}: {seconds:.2f}; simulating to a standard error of 0.0005: {needed:.1f}")
 
 
+def walks():
+    rng, misses = np.random.default_rng(0), []
+    for _ in range(30):
+        crowd = cl.Crowd.empirical(rng.uniform(0.55, 0.95, rng.integers(2, 4)))
+        threshold, labels = rng.uniform(0.5, 3), int(rng.integers(1, 12))
+        walk = cl.adaptive_walk(crowd, threshold)
+        found = walk.labels_per_task, walk.accuracy, cl.uniform_accuracy(crowd, labels)
+        exact = *enumerated_walk(crowd, threshold), enumerated_uniform(crowd, labels)
+        misses.append(np.abs(np.subtract(found, exact)))
+    worst = ", ".join(f"{miss:.0e}" for miss in np.max(misses, axis=0))
+    print(f"Worst miss of enumeration, 30 crowds (labels, adaptive and uniform accuracy): {worst}")
+
+
 def hardest_crowds():
     print("label_bound / truth at threshold 2, for guessers and one worker of accuracy 0.9")
     for workers in [20, 300, 1000]:
@@ -103,5 +117,6 @@ def hardest_crowds():
 
 if __name__ == "__main__":
     exact_curves()
+    walks()
     unknown_skills()
     hardest_crowds()

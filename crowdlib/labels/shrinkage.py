@@ -13,6 +13,7 @@ from crowdlib.labels.tally import Tally, softmax
 
 # The variance between workers as a multiple of the default, all equally likely beforehand.
 _SPREADS = 2.0 ** np.arange(-6, 3)
+_PAIRS = 20  # No label counts more often than this, so a task that everyone saw does not decide.
 _LEAST_KAPPA = 0.04  # Agreement at chance may hide two camps, so it still carries a signal.
 
 
@@ -33,15 +34,21 @@ def adapt(least: Shrinkage, tally: Tally, counts: Ints) -> Shrinkage:
 
 
 def _skill_spread(tally: Tally, counts: Ints, strength: float) -> float:
-    """Compare workers by the share of a task's other labels that agree with theirs."""
+    """Compare workers by the share of a task's other labels that agree with theirs.
+
+    A label counts once for each of those others. Otherwise `next_batch`, which stops early where
+    workers agree, would make those whom it trusts by chance look better still.
+    """
     votes, others = tally.votes, np.diff(tally.starts) - 1
     paired = (others > 0)[votes.task]
     agreed = ((counts - 1) / np.maximum(others, 1)[:, None])[votes.task, votes.label][paired]
     if not len(agreed) or agreed.var() < 1e-12:
         return _spread(np.zeros(0), np.zeros(0), 1, 0)
-    mean, noise, worker = agreed.mean(), agreed.var(), votes.worker[paired]
-    given = np.bincount(worker, minlength=votes.n_workers)
-    excess = np.bincount(worker, agreed, votes.n_workers) - given * mean
+    worker, weights = votes.worker[paired], np.minimum(others, _PAIRS)[votes.task][paired]
+    mean = np.average(agreed, weights=weights)
+    residuals = (agreed - mean) * weights / weights.mean()
+    noise, given = residuals.var(), np.bincount(worker, minlength=votes.n_workers)
+    excess = np.bincount(worker, residuals, votes.n_workers)
     # A worker's agreement rises with their accuracy at a slope whose square is kappa.
     blind = 1 / votes.n_classes
     kappa = max((mean - blind) / (1 - blind), _LEAST_KAPPA)

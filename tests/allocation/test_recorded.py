@@ -86,3 +86,13 @@ def test_next_batch_is_no_worse_than_uniform_on_real_crowds(real_data, name):
         for policy in ["uniform", "adaptive"]
     )
     assert adaptive.mean() > uniform.mean() - np.hypot(adaptive.sem(), uniform.sem())
+
+
+def test_choosing_does_not_invent_differences_between_equal_workers():
+    crowd = cl.Crowd.homogeneous(0.6)
+    data = cl.simulate_dataset(crowd, tasks=400, labels_per_task=30, labels_per_worker=300)
+    uniform, adaptive = (
+        cl.replay(data.table, data.truth, policy, labels_per_task=[10], runs=4).accuracy.mean()
+        for policy in ["uniform", "adaptive"]
+    )
+    assert adaptive > uniform + 0.035
