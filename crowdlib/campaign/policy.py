@@ -43,7 +43,7 @@ def choose(picture: Picture, worker: Worker) -> Choice:
     poor = (kind == REJECT or stuck) and _money_lasts(picture, _WORTH_REPLACING)
     spotless = worker.right == worker.tests > 0  # Presumed forgetting is no ground for dismissal.
     if ((poor and not spotless) or suspect) and _replaceable(picture, worker):
-        return Choice("reject", reason=_reason(picture, worker, stuck))
+        return Choice("reject", reason=_reason(picture, worker, suspect, stuck))
     if gold is not None and _can_test(picture):
         return Choice("test", gold, rule)
     return Choice("work", task)
@@ -125,12 +125,15 @@ def _replaceable(picture: Picture, worker: Worker) -> bool:
     return worth_hiring and picture.accuracy(worker) < picture.accuracy(None)
 
 
-def _reason(picture: Picture, worker: Worker, stuck: bool) -> str:
-    record = f"{worker.right} of {worker.tests} gold questions right; " if worker.tests else ""
-    prospect = (
-        "No gold is left to teach them with" if stuck else "Teaching would not repay its cost"
+def _reason(picture: Picture, worker: Worker, suspect: bool, stuck: bool) -> str:
+    record = f"{worker.right} of {worker.tests} gold questions right. " if worker.tests else ""
+    finding = (
+        f"the chance that they are guessing is {picture.belief(worker)[-1, -1]:.0%}"
+        if suspect
+        else f"their estimated accuracy is {picture.accuracy(worker):.0%}"
     )
+    prospect = "No gold is left to teach them with" if stuck else "Teaching would not pay"
     return (
-        f"{record}estimated accuracy {picture.accuracy(worker):.0%}, counting agreement with other "
-        f"workers. {prospect}, and a new worker is expected to do better."
+        f"{record}Counting agreement with other workers, {finding}. {prospect}, and a new worker "
+        "is expected to do better."
     )

@@ -23,7 +23,7 @@ def test_agreement_alone_exposes_a_spammer_whose_rejection_has_a_reason():
         last = turn(campaign, "spammer", guess)
     workers = campaign.workers()
     assert list(workers.index[workers["status"] == "rejected"]) == ["spammer"]
-    assert last.kind == "reject" and "estimated accuracy" in last.reason
+    assert last.kind == "reject" and "Counting agreement" in last.reason
     assert workers.loc["spammer", "reason"] == last.reason
 
 

@@ -1,0 +1,82 @@
+"""Measure a campaign against usual practice in simulated worlds, with more runs than its figure."""
+
+import sys
+from dataclasses import replace
+from unittest.mock import patch
+
+import joblib
+import pandas as pd
+
+import crowdlib as cl
+from crowdlib.campaign.comparison import savings, simulate_campaign
+from crowdlib.campaign.usual import UsualPractice
+from crowdlib.campaign.world import Simulation, World
+from crowdlib.plotting import print_table
+
+SEED = 2015  # No setting of the campaign was chosen on these draws.
+PAPER, SPAM = World(), World(cl.TeachingModel(classes=[cl.WorkerClass.spammers(0.2)]))
+WORLDS = {
+    "paper": PAPER,
+    "spammers": SPAM,
+    "paper, independent errors": replace(PAPER, fixed_needs=False),
+    "spammers, independent errors": replace(SPAM, fixed_needs=False),
+}
+STEADY = [
+    cl.WorkerClass(f"{right:.0%}", 0.2, p_guess=right, p_slip=1 - right)
+    for right in (0.5, 0.6, 0.85, 0.95)
+]
+MIXED = World(cl.TeachingModel(p_know=0, p_learn=0, p_guess=0.75, classes=STEADY))
+BROKEN = {
+    "teaching is useless": World(cl.TeachingModel(p_learn=0)),
+    "nobody forgets": World(cl.TeachingModel(p_lose=0)),
+    "a fifth of tasks are hard": World(hard=0.2),
+    "four classes": World(cl.TeachingModel(p_guess=0.25), classes=4),
+    "fixed accuracies": MIXED,
+}
+
+
+def means(table):
+    groups = table.groupby("size")
+    return groups[["money", "accuracy"]].mean().assign(se=groups.accuracy.sem()).reset_index()
+
+
+def ratios(runs):
+    for name, world in WORLDS.items():
+        usual = simulate_campaign(world, "usual practice", [3, 5, 9], runs, SEED)
+        ours = simulate_campaign(world, "campaign", [0.14, 0.18, 0.24, 0.42], runs, SEED)
+        yield savings(usual, ours).assign(world=name)
+
+
+def same_money(runs):
+    for name, world in BROKEN.items():
+        usual = means(simulate_campaign(world, "usual practice", [1, 3], runs, SEED))
+        ours = means(simulate_campaign(world, "campaign", usual.money, runs, SEED))
+        yield usual.assign(campaign=ours.accuracy, its_se=ours.se, world=name)
+
+
+def graces(runs):
+    """Would usual practice do better by judging its workers sooner, or later?"""
+    for grace in (1, 3, 10):
+        rows = []
+        for run in range(runs):
+            crowd = Simulation(SPAM, SEED + run)
+            crowd.run(usual := UsualPractice(crowd, 5, grace=grace))
+            rows.append((5, usual.spent / SPAM.tasks, usual.accuracy()))
+        yield means(pd.DataFrame(rows, columns=["size", "money", "accuracy"])).assign(grace=grace)
+
+
+def agreement(runs):
+    """What is lost if agreement on real tasks says nothing about a worker?"""
+    for gold in (0, 5):
+        world = replace(MIXED, gold=gold)
+        with patch("crowdlib.campaign.evidence._TRUST", 0):
+            without = means(simulate_campaign(world, "campaign", [0.25], runs, SEED))
+        both = means(simulate_campaign(world, "campaign", [0.25], runs, SEED))
+        yield both.assign(without=without.accuracy, its_se=without.se, gold_per_rule=gold)
+
+
+if __name__ == "__main__":
+    with joblib.parallel_config(n_jobs=1):  # A campaign holds the GIL, so threads do not help.
+        for part in ratios, same_money, graces, agreement:
+            print(f"\n{part.__name__}", flush=True)
+            print_table(pd.concat(part(int(sys.argv[1]) if sys.argv[1:] else 16)))
