@@ -39,8 +39,15 @@ class Project:
         pilot = like.votes
         copies = min(max(round(tasks / pilot.n_tasks), 1), _MOST_COPIES)
         self._world, self._pilot, self._size = world, pilot, copies * pilot.n_tasks
-        lots = stream.random((copies, pilot.n_workers))
-        self._types = np.concatenate([_pick(world.workers, lot) for lot in lots])
+        self._worker, beliefs = pilot.worker, world.workers
+        if like.stand_ins:
+            self._worker = stream.integers(like.stand_ins, size=len(pilot))
+            beliefs = beliefs[stream.choice(pilot.worker, like.stand_ins)]
+        lots = stream.random((copies, len(beliefs)))
+        self._types, self._staff = (
+            np.concatenate([_pick(beliefs, lot) for lot in lots]),
+            len(beliefs),
+        )
         even = (np.arange(self._size) + stream.random()) / self._size  # Each kind has its due.
         self._kinds = stream.permutation(np.searchsorted(world.kinds.cumsum()[:-1], even))
         # A task meets the team of some task of the pilot, then further teams, in a random order.
@@ -92,8 +99,8 @@ class Project:
     def _ask(self, task: Ints, turn: Ints) -> tuple[Ints, Ints]:
         """Return the worker and the label that these tasks get at these turns, under any policy."""
         pilot, world = self._pilot, self._world
-        worker = pilot.worker[self._ring[(self._first[task] + turn) % len(pilot)]]
-        worker += task // pilot.n_tasks * pilot.n_workers
+        worker = self._worker[self._ring[(self._first[task] + turn) % len(pilot)]]
+        worker += task // pilot.n_tasks * self._staff
         looks, confusions = world.looks[self._kinds[task]], world.confusions[self._types[worker]]
         return worker, _pick(np.einsum("nk,nkl->nl", looks, confusions), self._luck[task, turn])
 

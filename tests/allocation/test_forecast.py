@@ -85,10 +85,17 @@ def test_a_small_project_is_less_sure_and_a_cap_holds_the_adaptive_policy_back()
     assert width(capped.loc["uniform"]) > 1.5 * width(free.loc["uniform"])
 
 
-def test_a_large_pilot_is_sampled_without_forgetting_who_is_good():
-    data = cl.simulate_labels([0.95, 0.5, 0.5] * 300, tasks=30_000, labels_per_task=4)
+@pytest.mark.parametrize("workers", [300, 9000])
+def test_a_large_pilot_is_sampled_without_forgetting_who_is_good(workers):
+    skills = np.random.default_rng(0).choice([0.95, 0.55], workers)
+    data = cl.simulate_labels(skills, tasks=30_000, labels_per_task=4)
     truth = np.mean(cl.aggregate(data.table).labels == data.truth.label)
-    assert uniform(data.table, 4, data.truth[:500]).accuracy[4] == pytest.approx(truth, abs=0.02)
+    assert uniform(data.table, 4, data.truth[:700]).accuracy[4] == pytest.approx(truth, abs=0.025)
+
+
+def test_classes_that_nobody_uses_change_nothing():
+    table = crowd(tasks=200).table
+    pd.testing.assert_frame_equal(cl.forecast(table, 2, classes=range(8)), cl.forecast(table, 2))
 
 
 @pytest.mark.parametrize(
