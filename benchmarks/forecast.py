@@ -77,7 +77,7 @@ def constants(runs=20):
         for outcome in cl.replay(table, truth, labels_per_task=[budget], runs=count).accuracy:
             coded = code_labels(*draw_pilot(table, truth, depth, 50, stream), classes=classes)
             pilot = condense(coded.votes, coded.gold, stream)
-            worlds = fit_worlds(pilot.votes, pilot.gold, Prior.independent)
+            worlds = fit_worlds(pilot, Prior.independent)
             projects = [Project(world, pilot, 800, stream) for world in worlds]
             curves = np.array([project.uniform(np.array([budget])) for project in projects])
             for prior in priors:

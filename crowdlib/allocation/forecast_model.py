@@ -17,6 +17,7 @@ from itertools import product
 import numpy as np
 
 from crowdlib._types import Bools, Floats
+from crowdlib.allocation.forecast_pilot import Pilot
 from crowdlib.allocation.forecast_workers import Workers
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.tally import add_rows, gold_tasks, normalise, row_maxima, softmax
@@ -24,10 +25,13 @@ from crowdlib.labels.votes import Votes
 
 # Dissent on hard tasks, as a share of the error of the crowd's useful workers.
 _SHARES = np.array([0, 0.12, 0.25, 0.4, 0.55, 0.72, 0.9, 1.15])
+_USUAL_ERROR, _VAGUE = 0.15, 0.2  # That error is shrunk halfway to this, at this noise.
 _SPLITS = np.array([0.2, 0.4, 0.6, 0.8])  # The values of u.
 _DISSENT, _MOST_HARD = float(np.minimum(_SPLITS, 1 - _SPLITS).mean()), 0.95
+_USUAL_HARD = 0.25
 # A severity is the power of a split's odds that gives the odds of the truth, and the number of
-# clear tasks on which everyone is wrong, per hard task.
+# clear tasks on which everyone is wrong, per hard task. That holds at the usual share of hard
+# tasks, and grows as its root, since even workers who always agree can be wrong.
 _POWERS, _STRAYS = np.array(
     list(product([4, 2, 1.2, 0.7, 0.3], [0.01, 0.06, 0.13, 0.27, 0.55, 1.1, 2.2]))
 ).T
@@ -78,15 +82,17 @@ class World:
     gold_scores: Floats
 
 
-def fit_worlds(votes: Votes, gold: Bools, independent: float) -> list[World]:
+def fit_worlds(pilot: Pilot, independent: float) -> list[World]:
     """Return the best account of the pilot at rising shares of hard tasks, while any is credible.
 
     `independent` is the prior chance of the first, which has none.
     """
-    fit, votes = fit_crowd(votes, gold), votes.take(np.argsort(votes.label, kind="stable"))
+    votes, gold = pilot.votes.take(np.argsort(pilot.votes.label, kind="stable")), pilot.gold
+    fit = fit_crowd(pilot.votes, gold)
     carried = Workers(votes, fit.confusion), fit.confusion.T[votes.label], fit.prevalence.copy()
     worlds = [_fit(votes, gold, 0, fit.prevalence[:, None] * fit.confusion, *carried)]
     joint, error = _mistakes(worlds[0], votes)
+    error *= (_USUAL_ERROR / error) ** (pilot.noise**2 / (pilot.noise**2 + _VAGUE**2))
     for share in _SHARES[1:] if independent < 1 else []:
         worlds.append(_fit(votes, gold, min(share * error / _DISSENT, _MOST_HARD), joint, *carried))
         scores = [world.label_score + world.gold_scores.max() for world in worlds]
@@ -178,7 +184,7 @@ def _kinds(hard: float, joint: Floats) -> tuple[Floats, Floats, Floats]:
     torn = ((1 - u) * eye[first] + u * eye[second]).reshape(-1, n)
     shares = np.tile((mistakes + mistakes.T)[first, second], len(_SPLITS)) / len(_SPLITS)
     astray = ((mistakes / joint.sum(axis=0)).T + (1 - eye) / (n - 1)) / 2
-    clear = eye + hard * _STRAYS[:, None, None] * astray
+    clear = eye + np.sqrt(hard * _USUAL_HARD) * _STRAYS[:, None, None] * astray
     truths = np.concatenate([clear, torn ** _POWERS[:, None, None]], axis=1)
     kinds = np.append(np.zeros(n), hard * shares)
     return np.vstack([eye, torn]), kinds, truths / truths.sum(axis=2, keepdims=True)

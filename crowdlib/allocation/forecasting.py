@@ -78,7 +78,7 @@ def forecast(
     tasks = None if tasks is None else _checks.count("tasks", tasks)
     coded = code_labels(labels, gold, classes=classes)
     pilot = condense(coded.votes, coded.gold, stream)
-    worlds = fit_worlds(pilot.votes, pilot.gold, prior.independent)
+    worlds = fit_worlds(pilot, prior.independent)
     weights = weigh_worlds(worlds, pilot.votes, prior)
 
     credible, curves = np.flatnonzero(weights.sum(axis=1) > _NEGLIGIBLE), []

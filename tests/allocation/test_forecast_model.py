@@ -7,9 +7,15 @@ import pytest
 
 import crowdlib as cl
 from crowdlib.allocation.forecast_model import Prior, fit_worlds, weigh_worlds
+from crowdlib.allocation.forecast_pilot import condense
 from crowdlib.allocation.forecast_workers import Workers
 from crowdlib.labels.aggregation import code_labels
 from crowdlib.labels.votes import Votes
+
+
+def pilot_of(skills, **options):
+    coded = code_labels(cl.simulate_labels(skills, **options).table)
+    return condense(coded.votes, coded.gold, np.random.default_rng(0))
 
 
 def test_a_vote_is_judged_by_its_workers_other_votes_alone():
@@ -30,8 +36,7 @@ def test_a_vote_is_judged_by_its_workers_other_votes_alone():
 def test_the_spread_of_skills_is_found_from_few_labels_per_worker():
     for spread in 0, 0.2:
         skills = 0.75 + spread * np.tile([-1, 1], 300)
-        coded = code_labels(cl.simulate_labels(skills, tasks=1200, labels_per_task=4).table)
-        (world,) = fit_worlds(coded.votes, coded.gold, independent=1)
+        (world,) = fit_worlds(pilot_of(skills, tasks=1200, labels_per_task=4), independent=1)
         accuracy, types = np.einsum("tkk->t", world.confusions) / 2, world.workers.mean(axis=0)
         assert types @ accuracy == pytest.approx(0.75, abs=0.02)
         assert np.sqrt(types @ (accuracy - 0.75) ** 2) == pytest.approx(spread, abs=0.07)
@@ -39,7 +44,7 @@ def test_the_spread_of_skills_is_found_from_few_labels_per_worker():
 
 @pytest.mark.parametrize("hard", [0, 0.3])
 def test_deep_labels_show_hard_tasks_without_gold(hard):
-    coded = code_labels(cl.simulate_labels([0.88] * 30, labels_per_task=10, hard=hard).table)
-    worlds = fit_worlds(coded.votes, coded.gold, Prior.independent)
-    weights = weigh_worlds(worlds, coded.votes, Prior()).sum(axis=1)
+    pilot = pilot_of([0.88] * 30, labels_per_task=10, hard=hard)
+    worlds = fit_worlds(pilot, Prior.independent)
+    weights = weigh_worlds(worlds, pilot.votes, Prior()).sum(axis=1)
     assert weights @ [world.kinds[2:].sum() for world in worlds] == pytest.approx(hard, abs=0.06)
