@@ -49,6 +49,7 @@ _SECOND_OPINION = 4  # How many times stronger the prior then is.
 _CHANGED, _CHANGED_IF_POOR, _PROMISING = 7.0, 4.0, 1.0
 
 _APT, _SPAMMERS = 0.4, 0.15  # The shares of the crowd that a probe is taken to come from.
+_SURE_OF_SLIPS = 3  # How many times stronger that prior is in `likely_model`.
 _CERTAIN, _FEW_SPAMMERS = 1e6, 0.02
 _PASSES, _TOLERANCE = 30, 0.02
 
@@ -111,8 +112,14 @@ def next_outlook(last: Outlook, events: Ints, starts: Ints, rng: np.random.Gener
 
 
 def likely_model(prices: TeachingModel, events: Ints, starts: Ints) -> TeachingModel:
-    """Return the one crowd that best explains all these workers. A campaign plans for it."""
+    """Return the one crowd that best explains all these workers. A campaign plans for it.
+
+    If gold is mostly missed, either few know the rules or knowing them is no help. A campaign
+    weighs votes by the answer, and the second would make them all worthless. So slips are held low.
+    """
     alike = _alike(prices.rules, len(prices.prior))
+    alike = alike._replace(prior=alike.prior.copy())
+    alike.prior[0, SLIP] *= _SURE_OF_SLIPS
     chains = arrange(events, starts, unlinked(prices.rules))
     table = climb(chains, _modes(alike), alike, _PASSES, _TOLERANCE).table
     if prices.rules > 1:
