@@ -27,7 +27,7 @@ from crowdlib.teaching.baum_welch import (
 )
 from crowdlib.teaching.chains import Chains, arrange, unlinked
 from crowdlib.teaching.model import TeachingModel, WorkerClass
-from crowdlib.teaching.quick import quick_program, rough_value
+from crowdlib.teaching.quick import quick_program, reweighted, rough_value
 from crowdlib.teaching.tutor import Program
 
 # The prior, as (a rate, the number of imagined trials behind it). It is hopeful because a
@@ -50,6 +50,7 @@ _CHANGED, _CHANGED_IF_POOR, _PROMISING = 7.0, 4.0, 1.0
 
 _APT, _SPAMMERS = 0.4, 0.15  # The shares of the crowd that a probe is taken to come from.
 _SURE_OF_SLIPS = 3  # How many times stronger that prior is in `likely_model`.
+_WASTE = 0.1  # The weight of a lesson lost on a spammer, while work does not pay.
 _CERTAIN, _FEW_SPAMMERS = 1e6, 0.02
 _PASSES, _TOLERANCE = 30, 0.02
 
@@ -80,7 +81,7 @@ class Outlook(NamedTuple):
 def first_outlook(prices: TeachingModel) -> Outlook:
     """Return the outlook of the prior. The rates and classes of `prices` are not read."""
     model = _model(prices, _modes(_alike(prices.rules, len(prices.prior))))
-    return Outlook(model, quick_program(model))
+    return Outlook(model, _program(model))
 
 
 def next_outlook(last: Outlook, events: Ints, starts: Ints, rng: np.random.Generator) -> Outlook:
@@ -101,7 +102,7 @@ def next_outlook(last: Outlook, events: Ints, starts: Ints, rng: np.random.Gener
         if last.model.rules > 1:
             table = climb(chains, table, _by_rule(alike, table), _PASSES, _TOLERANCE).table
         model = _model(last.model, table)
-        program = quick_program(model)
+        program = _program(model)
         return model, program, rough_value(model, program, rng)
 
     model, program, value = planned(table)
@@ -141,6 +142,11 @@ def probing_model(model: TeachingModel) -> TeachingModel:
         p_leave=min(model.p_leave, PRIOR["leave"][0]),
     )
     return replace(model, classes=[apt, WorkerClass.spammers(_SPAMMERS, chance)])
+
+
+def _program(model: TeachingModel) -> Program:
+    """Return the quick plan, made to teach a doubtful worker, as only that shows up a spammer."""
+    return reweighted(quick_program(model), waste=_WASTE)
 
 
 @lru_cache

@@ -42,7 +42,8 @@ class Index(NamedTuple):
     Of the weights: `lesson` is the share of the value that is left after paying for one; `timing`
     raises the bar for a test while work is unusually good; a worker is worth keeping above the
     value `least`; `screening` prices what a test says of the class; and `patience` is how far a
-    worker gets the benefit of the doubt about their class.
+    worker gets the benefit of the doubt about their class. While work does not pay, a lesson to a
+    class that cannot learn counts `waste` times its cost, since it also shows the class up.
     """
 
     rates: Rates
@@ -58,6 +59,7 @@ class Index(NamedTuple):
     least: float
     screening: float
     patience: float
+    waste: float = 1.0
 
 
 def tuned_index(
@@ -181,7 +183,8 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
         for group in range(groups):
             known, factor = belief[group, tested], index.factor[group, tested]
             after = read(factor, known + (1 - known) * learn[group, tested])
-            gain += belief[group, -1] * (index.lesson * after / read(factor, known) - 1)
+            weight = index.waste if reward <= 0 and learn[group, tested] == 0 else 1.0
+            gain += weight * belief[group, -1] * (index.lesson * after / read(factor, known) - 1)
         if gain > 0:
             return TEACH, tested, value, reward
     doubt = index.screening * (informed - max(margin, 0.0))

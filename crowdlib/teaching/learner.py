@@ -14,7 +14,7 @@ from crowdlib.teaching.hope import first_outlook, next_outlook, probing_model
 from crowdlib.teaching.memory import Memory
 from crowdlib.teaching.model import PerRule, TeachingModel
 from crowdlib.teaching.paper_learning import PaperLearning
-from crowdlib.teaching.quick import quick_program
+from crowdlib.teaching.quick import quick_program, reweighted
 from crowdlib.teaching.tutor import Program, Tutor
 
 EXPLORATIONS = ("hopeful", "epsilon-greedy", "thompson")
@@ -149,10 +149,7 @@ class _HopefulLearning:
         if self._probing:
             self._untested = 0
             return quick_program(probing_model(outlook.model))
-        program = outlook.program
-        if not outlook.hiring:
-            assert program.by_rule
-            program = program._replace(by_rule=program.by_rule._replace(least=math.inf))
+        program = outlook.program if outlook.hiring else reweighted(outlook.program, least=math.inf)
         self._untested += program.advice(new_worker(program.rates), NONE)[0] != TEST
         return program
 

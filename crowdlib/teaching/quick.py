@@ -1,5 +1,7 @@
 """A good policy in about a millisecond, with no bounds: for those who replan often."""
 
+from typing import Any
+
 import numpy as np
 
 from crowdlib.teaching.factors import Moves, moves_of
@@ -35,6 +37,12 @@ def quick_program(model: TeachingModel, *, patient: bool = True) -> Program:
         table.repeat(model.rules, axis=1) for table in (index.factor, index.testing, index.telling)
     )
     return Program(rates, by_rule=index._replace(factor=factor, testing=testing, telling=telling))
+
+
+def reweighted(program: Program, **weights: Any) -> Program:
+    """Return a quick program with other values for some weights of its `Index`."""
+    assert program.by_rule
+    return program._replace(by_rule=program.by_rule._replace(**weights))
 
 
 def rough_value(model: TeachingModel, program: Program, rng: np.random.Generator) -> float:

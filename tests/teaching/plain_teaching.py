@@ -116,3 +116,32 @@ def best_of_all_policies(flat, belief, depth):
         + flat.discount * sum(best_of_all_policies(flat, after, depth - 1) for after in afters)
         for action, afters in enumerate(belief @ flat.step)
     )
+
+
+def together(model, learner, workers, at_once, seed):
+    """Return the total reward from workers who act in random turn, under a learner's tutors."""
+    rng, total, present = random.Random(seed), 0.0, []
+    while workers or present:
+        while workers and len(present) < at_once:
+            skills = [rng.random() < model.p_know for _ in range(model.rules)]
+            present.append((learner.start(), skills))
+            workers -= 1
+        tutor, skills = present[turn := rng.randrange(len(present))]
+        action = tutor.next()
+        if action.kind == "teach":
+            skills[action.rule] |= rng.random() < model.p_learn
+            total -= model.teach_cost
+            tutor.record(None)
+        elif action.kind == "reject" or rng.random() < model.p_leave:
+            tutor.leave()
+            del present[turn]
+        else:
+            total -= model.cost
+            if action.kind == "test":
+                chance = 1 - model.p_slip if skills[action.rule] else model.p_guess
+                tutor.record(rng.random() < chance)
+            else:
+                total += float(model.accuracy(skills)) - 0.5
+                tutor.record(None)
+            skills[:] = [known and rng.random() >= model.p_lose for known in skills]
+    return total

@@ -1,5 +1,4 @@
 import pickle
-import random
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,39 +7,12 @@ import pytest
 import crowdlib as cl
 from crowdlib.teaching import memory
 from crowdlib.teaching.trials import learner_for, learner_trials
+from tests.teaching.plain_teaching import together
 
 PAPER = cl.TeachingModel()
 HOPELESS = cl.TeachingModel(p_need=0.9, p_know=0.05, p_learn=0.02)
+SPAMMERS = cl.WorkerClass.spammers(0.3)
 PLANNED = 5.82  # A worker's reward in the paper's case, when the crowd is known.
-
-
-def together(model, learner, workers, at_once, seed):
-    """Return the total reward from workers who act in random turn. Nothing here is compiled."""
-    rng, total, present = random.Random(seed), 0.0, []
-    while workers or present:
-        while workers and len(present) < at_once:
-            skills = [rng.random() < model.p_know for _ in range(model.rules)]
-            present.append((learner.start(), skills))
-            workers -= 1
-        tutor, skills = present[turn := rng.randrange(len(present))]
-        action = tutor.next()
-        if action.kind == "teach":
-            skills[action.rule] |= rng.random() < model.p_learn
-            total -= model.teach_cost
-            tutor.record(None)
-        elif action.kind == "reject" or rng.random() < model.p_leave:
-            tutor.leave()
-            del present[turn]
-        else:
-            total -= model.cost
-            if action.kind == "test":
-                chance = 1 - model.p_slip if skills[action.rule] else model.p_guess
-                tutor.record(rng.random() < chance)
-            else:
-                total += float(model.accuracy(skills)) - 0.5
-                tutor.record(None)
-            skills[:] = [known and rng.random() >= model.p_lose for known in skills]
-    return total
 
 
 def test_the_default_earns_most_of_the_planned_reward_and_never_gives_up():
@@ -163,3 +135,10 @@ def test_bad_arguments_are_named():
         cl.Learner(p_need=[0.5] * 3)
     with pytest.raises(ValueError, match="change's worker"):
         cl.simulate_teaching(PAPER, cl.Learner(), changes={100: PAPER})
+
+
+def test_spammers_are_found_out_even_when_lessons_are_dear_and_seldom_work():
+    rates = {"p_learn": 0.25, "p_lose": 0.015, "p_slip": 0.05, "classes": [SPAMMERS]}
+    crowd = cl.TeachingModel(1, p_need=1, cost=0.06, teach_cost=0.2, **rates)
+    table = cl.simulate_teaching(crowd, learner_for(crowd), runs=3)
+    assert table.query("worker_class == 'spammers'").rejected.mean() > 0.6
