@@ -14,7 +14,7 @@ from tests.teaching.plain_teaching import together
 
 Model = cl.TeachingModel
 HOPELESS = {
-    "spammers": Model(p_know=0, p_learn=0),
+    "spammers": Model(p_know=0, p_learn=0, p_slip=0.5),
     "barely learn": Model(p_need=0.9, p_know=0.05, p_learn=0.02),
     "careless": Model(p_know=0.1, p_slip=0.45),
     "forgetful": Model(p_need=0.8, p_lose=0.3),

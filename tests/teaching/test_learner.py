@@ -58,7 +58,7 @@ def test_it_follows_a_crowd_that_gets_better_or_worse():
         return table.query("worker >= 90").reward.mean()
 
     assert late_reward(useless, PAPER) > 0.6 * PLANNED
-    assert late_reward(PAPER, useless) > -1  # The old plan would lose 12 a worker.
+    assert late_reward(PAPER, useless) > -1
 
 
 def test_the_simulator_gives_what_tutors_do():
