@@ -9,11 +9,10 @@ import pandas as pd
 
 import crowdlib as cl
 from crowdlib.campaign.comparison import savings, simulate_campaign
-from crowdlib.campaign.usual import UsualPractice
-from crowdlib.campaign.world import Simulation, World
+from crowdlib.campaign.world import World
 from crowdlib.plotting import print_table
 
-SEED = 2015  # No setting of the campaign was chosen on these draws.
+SEED = 2016  # No setting of the campaign was chosen on these draws.
 PAPER, SPAM = World(), World(cl.TeachingModel(classes=[cl.WorkerClass.spammers(0.2)]))
 WORLDS = {
     "paper": PAPER,
@@ -32,6 +31,7 @@ BROKEN = {
     "a fifth of tasks are hard": World(hard=0.2),
     "four classes": World(cl.TeachingModel(p_guess=0.25), classes=4),
     "fixed accuracies": MIXED,
+    "everyone 70% right": World(cl.TeachingModel(p_guess=0.7, p_slip=0.3)),
 }
 
 
@@ -42,9 +42,10 @@ def means(table):
 
 def ratios(runs):
     for name, world in WORLDS.items():
-        usual = simulate_campaign(world, "usual practice", [3, 5, 9], runs, SEED)
-        ours = simulate_campaign(world, "campaign", [0.14, 0.18, 0.24, 0.42], runs, SEED)
-        yield savings(usual, ours).assign(world=name)
+        ours = simulate_campaign(world, "campaign", [0.14, 0.18, 0.24, 0.48], runs, SEED)
+        for method, overlaps in {"usual practice": [3, 5, 9], "usual, strict": [5]}.items():
+            usual = simulate_campaign(world, method, overlaps, runs, SEED)
+            yield savings(usual, ours).assign(world=name, method=method)
 
 
 def same_money(runs):
@@ -52,17 +53,6 @@ def same_money(runs):
         usual = means(simulate_campaign(world, "usual practice", [1, 3], runs, SEED))
         ours = means(simulate_campaign(world, "campaign", usual.money, runs, SEED))
         yield usual.assign(campaign=ours.accuracy, its_se=ours.se, world=name)
-
-
-def graces(runs):
-    """Would usual practice do better by judging its workers sooner, or later?"""
-    for grace in (1, 3, 10):
-        rows = []
-        for run in range(runs):
-            crowd = Simulation(SPAM, SEED + run)
-            crowd.run(usual := UsualPractice(crowd, 5, grace=grace))
-            rows.append((5, usual.spent / SPAM.tasks, usual.accuracy()))
-        yield means(pd.DataFrame(rows, columns=["size", "money", "accuracy"])).assign(grace=grace)
 
 
 def agreement(runs):
@@ -77,6 +67,6 @@ def agreement(runs):
 
 if __name__ == "__main__":
     with joblib.parallel_config(n_jobs=1):  # A campaign holds the GIL, so threads do not help.
-        for part in ratios, same_money, graces, agreement:
+        for part in ratios, same_money, agreement:
             print(f"\n{part.__name__}", flush=True)
-            print_table(pd.concat(part(int(sys.argv[1]) if sys.argv[1:] else 16)))
+            print_table(pd.concat(part(int(sys.argv[1]) if sys.argv[1:] else 12)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,12 @@ from crowdlib.campaign.usual import UsualPractice
 from crowdlib.campaign.world import Simulation, World
 from crowdlib.replication import replicate
 
-METHODS = ("usual practice", "usual + refreshers", "allocation only", "teaching only", "campaign")
+_ROUTINES: dict[str, dict[str, Any]] = {
+    "usual practice": {},
+    "usual + refreshers": {"refresh": True},
+    "usual, strict": {"grace": 1},
+}
+METHODS = (*_ROUTINES, "allocation only", "teaching only", "campaign")
 _RESAMPLES = 200
 
 
@@ -25,6 +31,7 @@ def simulate_campaign(
     For "campaign" a size is the budget per task. For the others it is the labels per task:
 
     - "usual practice": see `UsualPractice`. "usual + refreshers" adds a lesson after each miss.
+      "usual, strict" judges a worker from their first gold question on, and not their third.
     - "allocation only": the usual tutorial, gold and dismissals; a campaign with no gold picks
       the tasks and aggregates.
     - "teaching only": a campaign that gives every task the same number of labels.
@@ -91,8 +98,8 @@ def _run(
 def _outcome(crowd: Simulation, method: str, size: float, seed: int) -> tuple[float, float]:
     job, tasks = crowd.job, crowd.world.tasks
     job.update(rng=seed, expires=None, budget=round(size * tasks, 9))
-    if method.startswith("usual"):
-        usual = UsualPractice(crowd, int(size), refresh=method != "usual practice")
+    if method in _ROUTINES:
+        usual = UsualPractice(crowd, int(size), **_ROUTINES[method])
         crowd.run(usual)
         return usual.spent, usual.accuracy()
     if method == "allocation only":
