@@ -24,6 +24,7 @@ QUANTILES = {"accuracy": 0.5, "low": 0.05, "high": 0.95}
 MAX_BUDGETS = 1000
 _TASKS, _LEAST_TASKS = 5000, 500  # Simulated in all, and in each world that counts.
 _NEGLIGIBLE = 0.015
+_OPEN = 0.1  # While independence has this chance, the interval reaches as high as it would alone.
 _MODEL_ERROR = 0.025  # In radians of arcsin(sqrt(accuracy)): 1.8 points at 85%.
 _ANGLES = np.linspace(-0.5, np.pi / 2 + 0.5, 400)
 _LADDER = np.array([1, 1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 70])
@@ -89,6 +90,9 @@ def forecast(
     tables = []
     for policy, curve in zip(POLICIES, np.swapaxes(curves, 0, 1), strict=True):
         found = quantiles(curve, weights[credible], pilot, tasks or pilot.tasks)
+        if weights[0].sum() > _OPEN:
+            alone = quantiles(curve[:1], weights[:1], pilot, tasks or pilot.tasks)
+            found[:, -1] = np.maximum(found[:, -1], alone[:, -1])
         columns = dict(zip(QUANTILES, np.maximum.accumulate(found).T, strict=True))
         tables.append(pd.DataFrame({"policy": policy, "labels_per_task": budgets, **columns}))
     return pd.concat(tables, ignore_index=True)

@@ -46,6 +46,12 @@ def test_an_independent_crowd_follows_the_theory_and_does_not_level_off():
     assert found.accuracy[25] > 0.99
 
 
+def test_without_gold_the_interval_leaves_room_for_independence():
+    table = cl.simulate_labels([0.75] * 50, tasks=1000, labels_per_task=3).table
+    found = uniform(table, 7).loc[7]
+    assert found.low < 0.8 < cl.uniform_accuracy(cl.Crowd.homogeneous(0.75), 7) < found.high
+
+
 def test_independence_can_be_assumed_or_ruled_out():
     table = crowd().table
     assert uniform(table, 20, independent=1).accuracy[20] > 0.99
