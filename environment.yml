@@ -11,6 +11,7 @@ dependencies:
   - hypothesis
   - ipywidgets
   - jinja2
+  - jinja2
   - joblib
   - jupyterlab
   - make
@@ -27,6 +28,7 @@ dependencies:
   - pytest-xdist
   - scipy
   - tqdm
+  - xlsxwriter
   - xlsxwriter
   - pip:
       - --editable .[test]

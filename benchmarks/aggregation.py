@@ -10,12 +10,12 @@ import tracemalloc
 import warnings
 from functools import cache
 from itertools import product
-from time import process_time
 
 import numpy as np
 import pandas as pd
 
 import crowdlib as cl
+from benchmarks.timing import seconds
 from crowdlib.labels.aggregation import code_labels
 from crowdlib.labels.comparison import coded_truth, grade, thin
 from crowdlib.labels.confusion import dawid_skene
@@ -136,12 +136,6 @@ def export(labels, workers=2000, classes=5):
     skills = np.random.default_rng(0).beta(4, 2, workers)
     table = cl.simulate_labels(skills, tasks=labels // 5, classes=classes).table
     return table.sample(frac=1, random_state=0, ignore_index=True).astype(str)
-
-
-def seconds(function, *arguments, **options):
-    start = process_time()
-    function(*arguments, **options)
-    return process_time() - start
 
 
 def megabytes(function, *arguments, **options):

@@ -8,13 +8,13 @@ import os
 import warnings
 from functools import partial
 from importlib.util import find_spec
-from time import process_time
 
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
 
 import crowdlib as cl
+from benchmarks.timing import seconds
 from crowdlib.labels.aggregation import code_labels
 from tests.allocation.plain_allocation import plain_run
 
@@ -35,20 +35,10 @@ FULL_SWEEPS = {
 }
 
 
-def seconds(call, repeats=1):
-    """Return the least CPU time of `repeats` calls."""
-    times = []
-    for _ in range(repeats):
-        start = process_time()
-        call()
-        times.append(process_time() - start)
-    return min(times)
-
-
 def per_label(policy, tasks):
     runs = max(1, 50_000 // tasks)
     call = partial(cl.simulate_allocation, CROWD, policy, tasks=tasks, runs=runs)
-    return seconds(call, 2) / (runs * tasks * 10)
+    return seconds(call, repeats=2) / (runs * tasks * 10)
 
 
 def simulation():
@@ -81,11 +71,11 @@ def batches():
     label = (task + wrong * rng.integers(1, 5, labels)) % 5
     table = pd.DataFrame({"task": task, "worker": worker, "label": label}).astype(str)
     cl.next_batch(table[:1000], 10, workers=["1"])
-    base = seconds(lambda: cl.aggregate(table), 3)
+    base = seconds(lambda: cl.aggregate(table), repeats=3)
     print(f"\nA million simulated labels in 5 classes: aggregate takes {base:.2f} s")
     staff = table.worker.unique()
     for size, workers in (500, None), (50_000, None), (50_000, staff):
-        cost = seconds(partial(cl.next_batch, table, size, workers=workers), 3)
+        cost = seconds(partial(cl.next_batch, table, size, workers=workers), repeats=3)
         who = "" if workers is None else f" from {len(workers):,} workers"
         print(f"next_batch of {size:,}{who}: {cost / base:.2f} times that")
 
@@ -170,8 +160,7 @@ def other_crowds():
     print("\nnext_batch less uniform, in points (standard error), by labels per task")
     for name, most in OTHERS.items():
         print(f"  {name}: {gains(cl.load_dataset(name), [1.5, 2, most], 10)}")
-    crowd = cl.Crowd.homogeneous(0.57)
-    weak = cl.simulate_dataset(crowd, tasks=300, labels_per_task=30, labels_per_worker=225)
+    weak = cl.simulate_labels([0.57] * 40, tasks=300, labels_per_task=30)
     print(f"  simulated, all 57% right: {gains(weak, [3, 5, 10], RUNS)}")
 
 

@@ -5,13 +5,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import process_time
 
 import numpy as np
 import pandas as pd
 from hmmlearn.hmm import CategoricalHMM
 
 import crowdlib as cl
+from benchmarks.timing import seconds
 from crowdlib.teaching import baum_welch
 from crowdlib.teaching.actions import TEST
 from crowdlib.teaching.chains import arrange
@@ -38,15 +38,6 @@ SIMULATED = {
 }
 
 
-def seconds(call, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = process_time()
-        call()
-        times.append(process_time() - start)
-    return min(times)
-
-
 def speed(name, table):
     """Return CPU times. hmmlearn is given the test results alone, as one array."""
     log = read_log(table)
@@ -55,8 +46,8 @@ def speed(name, table):
     peer = seconds(lambda: hmm.fit(results, log.tests[log.tests > 0])) / 3
     chains = arrange(log.events, log.starts, log.links)
     rates = baum_welch.to_table(baum_welch.prior_rates(len(log.rules)))
-    ours = seconds(lambda: baum_welch.expect(chains, rates), 5)
-    whole = seconds(lambda: cl.fit_teaching(table), 2 if len(results) < 50_000 else 1)
+    ours = seconds(lambda: baum_welch.expect(chains, rates), repeats=5)
+    whole = seconds(lambda: cl.fit_teaching(table), repeats=2 if len(results) < 50_000 else 1)
     return {
         "log": name,
         "tests": len(results),

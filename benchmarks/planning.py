@@ -8,12 +8,12 @@ import tempfile
 import tracemalloc
 from itertools import product
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
 
 import crowdlib as cl
+from benchmarks.timing import timed
 from tests.teaching.plain_teaching import tutorial_reward
 
 Model = cl.TeachingModel
@@ -31,11 +31,6 @@ CASES = {
     "4 rules": (Model(4, p_need=1 / 4, p_lose=0.1 / 4), {}, (2.5115, 4.641)),
     "6 rules": (Model(6, p_need=1 / 6, p_lose=0.1 / 6), {}, (2.6388, 3.369)),
 }
-
-
-def timed(call):
-    start = perf_counter()
-    return call(), perf_counter() - start
 
 
 def sarsop(model):

@@ -10,7 +10,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 import crowdlib as cl
+from benchmarks.timing import seconds
 
 
 def exports(rows):
@@ -66,12 +66,6 @@ def exports(rows):
         "annotations": label.map(answers), "subject_ids": task,
         "subject_data": '{"' + task + '":{"retired":null,"file":"' + task + '.png"}}',
     }  # fmt: skip
-
-
-def seconds(function, *arguments, **options):
-    start = time.process_time()
-    function(*arguments, **options)
-    return time.process_time() - start
 
 
 def main(rows=1_000_000):

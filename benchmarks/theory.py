@@ -3,13 +3,13 @@
 import subprocess
 import sys
 from functools import partial
-from time import process_time
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.signal import fftconvolve
 
 import crowdlib as cl
+from benchmarks.timing import timed
 from crowdlib.theory.steps import step_density
 from tests.theory.plain_walks import enumerated_uniform, enumerated_walk
 
@@ -20,11 +20,6 @@ for labels in range(1, 21):
     cl.uniform_accuracy(crowd, labels), cl.adaptive_accuracy(crowd, labels)
 print(time.process_time() - start)
 """
-
-
-def timed(function, *arguments):
-    start = process_time()
-    return function(*arguments), process_time() - start
 
 
 def plain_walk(crowd, threshold, cells=1001):

@@ -1,10 +1,91 @@
 """Spend a crowd-labelling budget well: teach workers, allocate tasks, forecast accuracy."""
 
-from crowdlib.allocation import *  # noqa: F403
-from crowdlib.campaign import *  # noqa: F403
-from crowdlib.labels import *  # noqa: F403
-from crowdlib.replication import replicate as replicate
-from crowdlib.replication import sweep as sweep
-from crowdlib.report import *  # noqa: F403
-from crowdlib.teaching import *  # noqa: F403
-from crowdlib.theory import *  # noqa: F403
+from crowdlib.allocation.batch import expert_tasks, next_batch
+from crowdlib.allocation.ceiling import accuracy_ceiling
+from crowdlib.allocation.forecast_check import check_forecast
+from crowdlib.allocation.forecasting import forecast, forecast_cost
+from crowdlib.allocation.policies import AllocationPolicy, information_gain
+from crowdlib.allocation.recorded import replay
+from crowdlib.allocation.simulation import simulate_allocation
+from crowdlib.campaign.campaign import Campaign
+from crowdlib.campaign.desk import Step
+from crowdlib.campaign.store import CampaignError
+from crowdlib.labels.aggregation import Aggregation, aggregate
+from crowdlib.labels.comparison import grade_methods, reliability, score_grades
+from crowdlib.labels.datasets import Dataset, DownloadError, load_dataset
+from crowdlib.labels.export import Labels
+from crowdlib.labels.reading.read import read_labels
+from crowdlib.labels.simulated import simulate_labels
+from crowdlib.replication import replicate, sweep
+from crowdlib.report.writing import Report, write_report
+from crowdlib.teaching.actions import Action
+from crowdlib.teaching.advice import TeachingAdvice, advise_teaching
+from crowdlib.teaching.fit import TeachingFit, fit_teaching
+from crowdlib.teaching.held_out import held_out_loss
+from crowdlib.teaching.learner import Learner
+from crowdlib.teaching.model import TeachingModel, WorkerClass
+from crowdlib.teaching.planner import Plan, plan
+from crowdlib.teaching.recovery import simulate_fits, simulate_log
+from crowdlib.teaching.simulation import simulate_teaching, simulate_trace
+from crowdlib.teaching.tracing import WorkerBeliefs, worker_beliefs
+from crowdlib.teaching.tutor import Tutor
+from crowdlib.teaching.tutorial import Tutorial
+from crowdlib.theory.adaptive import Walk, adaptive_accuracy, adaptive_threshold, adaptive_walk
+from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.uniform import uniform_accuracy
+
+__all__ = [
+    "Action",
+    "Aggregation",
+    "AllocationPolicy",
+    "Campaign",
+    "CampaignError",
+    "Crowd",
+    "Dataset",
+    "DownloadError",
+    "Labels",
+    "Learner",
+    "Plan",
+    "Report",
+    "Step",
+    "TeachingAdvice",
+    "TeachingFit",
+    "TeachingModel",
+    "Tutor",
+    "Tutorial",
+    "Walk",
+    "WorkerBeliefs",
+    "WorkerClass",
+    "accuracy_ceiling",
+    "adaptive_accuracy",
+    "adaptive_threshold",
+    "adaptive_walk",
+    "advise_teaching",
+    "aggregate",
+    "check_forecast",
+    "expert_tasks",
+    "fit_teaching",
+    "forecast",
+    "forecast_cost",
+    "grade_methods",
+    "held_out_loss",
+    "information_gain",
+    "load_dataset",
+    "next_batch",
+    "plan",
+    "read_labels",
+    "reliability",
+    "replay",
+    "replicate",
+    "score_grades",
+    "simulate_allocation",
+    "simulate_fits",
+    "simulate_labels",
+    "simulate_log",
+    "simulate_teaching",
+    "simulate_trace",
+    "sweep",
+    "uniform_accuracy",
+    "worker_beliefs",
+    "write_report",
+]

@@ -61,7 +61,8 @@ def replicate(
 
     Examples
     --------
-    >>> len(replicate(lambda stream: stream.random(), runs=3, rng=0))
+    >>> import crowdlib as cl
+    >>> len(cl.replicate(lambda stream: stream.random(), runs=3, rng=0))
     3
     """
     from tqdm import tqdm

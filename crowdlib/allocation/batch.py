@@ -63,12 +63,14 @@ def next_batch(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> table = pd.DataFrame({"task": ["agreed"] * 2 + ["split"] * 2, "worker": list("pqpq"),
     ...                       "label": ["cat", "cat", "cat", "dog"]})
-    >>> next_batch(table, size=1, tasks=["agreed", "split", "new"])
+    >>> cl.next_batch(table, size=1, tasks=["agreed", "split", "new"])
       task
     0  new
-    >>> next_batch(table, size=1, workers=["p", "r"])
+    >>> cl.next_batch(table, size=1, workers=["p", "r"])
         task worker
     0  split      r
     """
@@ -107,8 +109,10 @@ def expert_tasks(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> table = pd.DataFrame({"task": "t", "worker": ["p", "q"], "label": ["cat", "dog"]})
-    >>> expert_tasks(table, max_labels=2)
+    >>> cl.expert_tasks(table, max_labels=2)
       task  confidence  labels              reason
     0    t         0.5       2  reached max_labels
     """

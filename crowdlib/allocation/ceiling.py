@@ -25,7 +25,8 @@ def accuracy_ceiling(crowd: Crowd, labels_per_task: float, labels_per_worker: in
 
     Examples
     --------
-    >>> round(accuracy_ceiling(Crowd.beta(4, 2), labels_per_task=10, labels_per_worker=10), 4)
+    >>> import crowdlib as cl
+    >>> round(cl.accuracy_ceiling(cl.Crowd.beta(4, 2), labels_per_task=10, labels_per_worker=10), 4)
     0.9884
     """
     from scipy.optimize import brentq

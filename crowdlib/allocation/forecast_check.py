@@ -34,7 +34,7 @@ def check_forecast(
     --------
     >>> import crowdlib as cl
     >>> data = cl.simulate_labels([0.8] * 20, tasks=200, labels_per_task=6, hard=0.3)
-    >>> table = check_forecast(data, 4, runs=1)
+    >>> table = cl.check_forecast(data, 4, runs=1)
     >>> table.outcome.between(table.low, table.high).tolist()
     [True, True]
     """

@@ -65,7 +65,7 @@ def forecast(
     --------
     >>> import crowdlib as cl
     >>> data = cl.simulate_labels([0.8] * 20, tasks=500, labels_per_task=3)
-    >>> table = forecast(data.table, [1, 3], gold=data.truth)
+    >>> table = cl.forecast(data.table, [1, 3], gold=data.truth)
     >>> table[["policy", "labels_per_task", "accuracy"]].round(1)
          policy  labels_per_task  accuracy
     0   uniform                1       0.8
@@ -126,7 +126,7 @@ def forecast_cost(
     --------
     >>> import crowdlib as cl
     >>> data = cl.simulate_labels([0.9] * 20, tasks=300, labels_per_task=5, hard=0.6)
-    >>> forecast_cost(data.table, 0.98, data.truth, tasks=5000, price=0.05, limit=8).verdict[0]
+    >>> cl.forecast_cost(data.table, 0.98, data.truth, tasks=5000, price=0.05, limit=8).verdict[0]
     'out of reach'
     """
     target, price = (

@@ -37,7 +37,7 @@ class AllocationPolicy:
     Examples
     --------
     >>> import crowdlib as cl
-    >>> wary = AllocationPolicy(lambda labels, log_odds, weight: log_odds + 0.1 * labels)
+    >>> wary = cl.AllocationPolicy(lambda labels, log_odds, weight: log_odds + 0.1 * labels)
     >>> len(cl.simulate_allocation(cl.Crowd.beta(4, 2), wary, tasks=50, runs=3))
     3
     """
@@ -80,7 +80,9 @@ def information_gain(log_odds: float, accuracy: float) -> float:
     --------
     A perfect worker on an untouched task gives one bit.
 
-    >>> round(information_gain(0.0, 1.0) / math.log(2), 6)
+    >>> import math
+    >>> import crowdlib as cl
+    >>> round(cl.information_gain(0.0, 1.0) / math.log(2), 6)
     1.0
     """
     p = _checks.probability("accuracy", accuracy)

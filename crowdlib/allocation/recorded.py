@@ -67,9 +67,9 @@ def replay(
     Examples
     --------
     >>> import crowdlib as cl
-    >>> data = cl.simulate_dataset(cl.Crowd.homogeneous(1.0))
-    >>> runs = replay(data.table, data.truth, labels_per_task=[0.5, 1], method="majority", runs=1)
-    >>> runs.accuracy.tolist()
+    >>> data = cl.simulate_labels([1.0] * 5, tasks=200)
+    >>> options = {"labels_per_task": [0.5, 1], "method": "majority", "runs": 1}
+    >>> cl.replay(data.table, data.truth, **options).accuracy.tolist()
     [0.75, 1.0]
     """
     coded = code_labels(table, truth)

@@ -10,7 +10,6 @@ from crowdlib._types import Floats, Ints, Seed
 from crowdlib.allocation.online import Draws, allocate
 from crowdlib.allocation.policies import AllocationPolicy, resolve
 from crowdlib.allocation.weights import Ledger, Prior, quadrature_prior, revise
-from crowdlib.labels.datasets import Dataset
 from crowdlib.labels.one_coin import mean_field, share_right, weighted_vote
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
@@ -52,7 +51,8 @@ def simulate_allocation(
 
     Examples
     --------
-    >>> runs = simulate_allocation(Crowd.beta(4, 2), "uncertainty", tasks=500, runs=50, rng=0)
+    >>> import crowdlib as cl
+    >>> runs = cl.simulate_allocation(cl.Crowd.beta(4, 2), "uncertainty", tasks=500, runs=50, rng=0)
     >>> print(f"{runs.accuracy.mean():.2f}")
     0.98
     """
@@ -64,29 +64,6 @@ def simulate_allocation(
     run = partial(_accuracy, crowd, policy, sizes, prior)
     accuracy = replicate(run, runs, rng, title=f"{sizes[0]:,} tasks")
     return pd.DataFrame({"run": range(len(accuracy)), "accuracy": accuracy})
-
-
-def simulate_dataset(
-    crowd: Crowd,
-    *,
-    tasks: int = 200,
-    labels_per_task: float = 10,
-    labels_per_worker: int = 10,
-    rng: Seed = 0,
-) -> Dataset:
-    """Return the labels and right answers of one simulated project, allocated uniformly.
-
-    Examples
-    --------
-    >>> simulate_dataset(Crowd.beta(4, 2))
-    Dataset(simulated: 2,000 labels, 200 tasks, 200 workers, 2 classes)
-    """
-    sizes = _sizes(crowd, tasks, labels_per_task, labels_per_worker)
-    ledger, truth, _ = _project(crowd, resolve("uniform"), sizes, None, _checks.generator(rng))
-    votes = _votes(ledger)
-    table = pd.DataFrame({"task": votes.task, "worker": votes.worker, "label": votes.label})
-    answers = pd.DataFrame({"task": range(len(truth)), "label": truth})
-    return Dataset("simulated", table.astype(str), answers.astype(str), "simulated by crowdlib")
 
 
 def _sizes(

@@ -33,7 +33,8 @@ class Campaign:
 
     Examples
     --------
-    >>> campaign = Campaign.create(None, tasks=["a"], classes=["no", "yes"], budget=0.2, cost=0.1)
+    >>> import crowdlib as cl
+    >>> campaign = cl.Campaign.create(None, ["a"], classes=["no", "yes"], budget=0.2, cost=0.1)
     >>> for worker in ["ann", "bob", "cy"]:
     ...     if campaign.next(worker).kind == "work":
     ...         paid = campaign.record(worker, "yes")

@@ -27,8 +27,8 @@ class Step:
 
     Examples
     --------
-    >>> from crowdlib import Campaign
-    >>> Campaign.create(None, tasks=["a"], classes=[0, 1], budget=1, cost=0.1).next("ann")
+    >>> import crowdlib as cl
+    >>> cl.Campaign.create(None, tasks=["a"], classes=[0, 1], budget=1, cost=0.1).next("ann")
     Step(kind='work', task='a', rule=None, answer=None, reason=None, id=4)
     """
 

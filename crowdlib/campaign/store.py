@@ -30,7 +30,8 @@ class CampaignError(OSError):
 
     Examples
     --------
-    >>> issubclass(CampaignError, OSError)
+    >>> import crowdlib as cl
+    >>> issubclass(cl.CampaignError, OSError)
     True
     """
 

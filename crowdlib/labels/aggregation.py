@@ -45,7 +45,9 @@ class Aggregation:
 
     Examples
     --------
-    >>> result = aggregate(pd.DataFrame({"task": 1, "worker": ["p", "q"], "label": ["a", "b"]}))
+    >>> import pandas as pd
+    >>> import crowdlib as cl
+    >>> result = cl.aggregate(pd.DataFrame({"task": 1, "worker": ["p", "q"], "label": ["a", "b"]}))
     >>> result.tasks.round(2).loc[1].to_dict()
     {'label': 'a', 'confidence': 0.5, 'tied': True, 'labels': 2, 'is_gold': False}
     """
@@ -108,9 +110,11 @@ def aggregate(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> table = pd.DataFrame({"task": [1, 1, 1, 2, 2, 2], "worker": list("pqrpqr"),
     ...                       "label": ["cat", "cat", "dog", "dog", "dog", "dog"]})
-    >>> aggregate(table).labels.to_dict()
+    >>> cl.aggregate(table).labels.to_dict()
     {1: 'cat', 2: 'dog'}
     """
     _checks.choice("method", method, METHODS)

@@ -54,8 +54,8 @@ def grade_methods(
 
     Examples
     --------
-    >>> from crowdlib.labels.simulated import simulate_labels
-    >>> grades = grade_methods([simulate_labels([0.95, 0.9, 0.6, 0.5, 0.5])])
+    >>> import crowdlib as cl
+    >>> grades = cl.grade_methods([cl.simulate_labels([0.95, 0.9, 0.6, 0.5, 0.5])])
     >>> accuracy = grades.groupby("method")["right"].mean()
     >>> bool(accuracy["crowdlib"] > accuracy["majority"])
     True
@@ -81,10 +81,11 @@ def score_grades(grades: pd.DataFrame, by: Sequence[str] = ("set", "method")) ->
 
     Examples
     --------
-    >>> grades = grade(np.array([[0.2, 0.8], [0.0, 1.0]]), np.array([1, 0])).assign(set="two")
-    >>> score_grades(grades, ["set"]).drop(columns="log_loss")
-       set  accuracy  calibration_error  sure  sure_wrong
-    0  two       0.5                0.6     1         1.0
+    >>> import crowdlib as cl
+    >>> grades = cl.grade_methods([cl.simulate_labels([1.0] * 5, tasks=20)], ["majority"])
+    >>> cl.score_grades(grades)[["method", "accuracy", "sure", "sure_wrong"]]
+         method  accuracy  sure  sure_wrong
+    0  majority       1.0    20         0.0
     """
     rows = []
     for names, group in grades.groupby(list(by), sort=False):
@@ -104,10 +105,11 @@ def reliability(grades: pd.DataFrame) -> pd.DataFrame:
 
     Examples
     --------
-    >>> grades = grade(np.array([[0.25, 0.75]] * 2), np.array([1, 0])).assign(set="a", method="m")
-    >>> reliability(grades)
-      method  bin  confidence  accuracy  share
-    0      m    7        0.75       0.5    1.0
+    >>> import crowdlib as cl
+    >>> grades = cl.grade_methods([cl.simulate_labels([1.0] * 5, tasks=20)], ["majority"])
+    >>> cl.reliability(grades)
+         method  bin  confidence  accuracy  share
+    0  majority    9         1.0       1.0    1.0
     """
     sizes = grades.groupby(["set", "method"])["right"].transform("size")
     share = 1 / (sizes * grades["set"].nunique())

@@ -60,17 +60,9 @@ class CrowdFit:
 
     def posterior(self, state: Floats) -> Floats:
         """Return P(class | state). The last axis of `state` becomes the classes."""
-        return self._damp(state, self.damping, self.stray)
-
-    def next_label(self, state: Floats) -> Floats:
-        """Return P(next label | state), for a worker drawn from the crowd.
-
-        It is Polya's urn: the labels that a task already has make their like more probable.
-        """
-        counts = state[..., len(self.prevalence) : -1]
-        consensus = self._damp(state, self.correlation, 0)
-        weights = (1 - self.correlation) * (consensus @ self.confusion) + self.correlation * counts
-        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+        n_classes = len(self.prevalence)
+        scores = state[..., :n_classes] + np.log(self.prevalence)
+        return damp(scores, state[..., n_classes:-1] > 0, state[..., -1], self.damping, self.stray)
 
     def step(
         self,
@@ -93,11 +85,6 @@ class CrowdFit:
         chances = self.confusion.T[label] * np.where(hit, tilt, 1) / scale
         skill = (np.sum(tilt * recall / scale, axis=-1, keepdims=True) - 1) / (len(recall) - 1)
         return np.concatenate([np.log(chances), hit, skill**2], axis=-1)
-
-    def _damp(self, state: Floats, damping: float, stray: float) -> Floats:
-        n_classes = len(self.prevalence)
-        scores = state[..., :n_classes] + np.log(self.prevalence)
-        return damp(scores, state[..., n_classes:-1] > 0, state[..., -1], damping, stray)
 
     def _tilt(self, accuracy: Floats) -> Floats:
         return odds(accuracy) / odds(self.prevalence @ np.diag(self.confusion))

@@ -23,9 +23,10 @@ class DownloadError(OSError):
 
     Examples
     --------
+    >>> import crowdlib as cl
     >>> try:
-    ...     data = load_dataset("rte", download=False)
-    ... except DownloadError:
+    ...     data = cl.load_dataset("rte", download=False)
+    ... except cl.DownloadError:
     ...     print("No real data here")
     No real data here
     """
@@ -44,8 +45,8 @@ class Dataset:
 
     Examples
     --------
-    >>> from crowdlib import simulate_labels
-    >>> simulate_labels([0.9, 0.7], tasks=10, labels_per_task=2)
+    >>> import crowdlib as cl
+    >>> cl.simulate_labels([0.9, 0.7], tasks=10, labels_per_task=2)
     Dataset(simulated: 20 labels, 10 tasks, 2 workers, 2 classes)
     """
 
@@ -81,7 +82,8 @@ def load_dataset(name: str, folder: PathName | None = None, *, download: bool = 
 
     Examples
     --------
-    >>> load_dataset("rte")  # doctest: +SKIP
+    >>> import crowdlib as cl
+    >>> cl.load_dataset("rte")  # doctest: +SKIP
     Dataset(rte: 8,000 labels, 800 tasks, 164 workers, 2 classes)
     """
     source = SOURCES[_checks.choice("name", name, SOURCES)]

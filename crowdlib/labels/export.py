@@ -33,7 +33,9 @@ class Labels:
     slots
         Where a page shows several items, their numbers. Each replaces "#" in an input's name.
 
-    >>> Labels(pd.DataFrame({"task": ["1", "1"], "worker": ["p", "q"], "label": ["a", "b"]}))
+    >>> import pandas as pd
+    >>> import crowdlib as cl
+    >>> cl.Labels(pd.DataFrame({"task": ["1", "1"], "worker": ["p", "q"], "label": ["a", "b"]}))
     <Labels: 2 labels on 1 tasks by 2 workers, 0 gold tasks, 0 dropped>
     """
 

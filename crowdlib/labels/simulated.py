@@ -34,7 +34,8 @@ def simulate_labels(
 
     Examples
     --------
-    >>> simulate_labels([0.9, 0.8, 0.7, 0.5], tasks=100, labels_per_task=3)
+    >>> import crowdlib as cl
+    >>> cl.simulate_labels([0.9, 0.8, 0.7, 0.5], tasks=100, labels_per_task=3)
     Dataset(simulated: 300 labels, 100 tasks, 4 workers, 2 classes)
     """
     classes, stream = _checks.count("classes", classes, 2), _checks.generator(rng)

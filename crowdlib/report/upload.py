@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._formulas import is_formula
-from crowdlib.labels import Labels
+from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.columns import from_json
 from crowdlib.labels.reading.platforms import PLATFORMS
 

@@ -9,9 +9,10 @@ import pandas as pd
 
 from crowdlib._types import PathName
 from crowdlib.allocation.value import SETTLED
-from crowdlib.labels import Labels, read_labels
+from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.files import as_sources
 from crowdlib.labels.reading.gold import with_gold
+from crowdlib.labels.reading.read import read_labels
 from crowdlib.report.findings import Findings, examine, with_inputs
 from crowdlib.report.folder import write_files
 from crowdlib.report.page import render
@@ -48,8 +49,10 @@ class Report(Findings):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> table = pd.DataFrame({"task": "t", "worker": ["p", "q"], "label": ["cat", "dog"]})
-    >>> write_report(table, None).review[["task", "reason", "label", "runner_up"]]
+    >>> cl.write_report(table, None).review[["task", "reason", "label", "runner_up"]]
       task reason label runner_up
     0    t    tie   cat       dog
     """
@@ -89,9 +92,11 @@ def write_report(
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> table = pd.DataFrame({"item": ["a", "b"], "ann": ["cat", "dog"], "bo": ["cat", "cat"]})
     >>> with TemporaryDirectory() as folder:
-    ...     write_report(table, folder).page.name
+    ...     cl.write_report(table, folder).page.name
     'report.html'
     """
     if not isinstance(labels, Labels):

@@ -24,7 +24,8 @@ class Action:
 
     Examples
     --------
-    >>> print(Action("test", 1))
+    >>> import crowdlib as cl
+    >>> print(cl.Action("test", 1))
     test rule 1
     """
 

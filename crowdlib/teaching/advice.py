@@ -74,7 +74,8 @@ class TeachingAdvice:
 
     Examples
     --------
-    >>> advise_teaching(p_know=1, p_lose=0).policy[0]
+    >>> import crowdlib as cl
+    >>> cl.advise_teaching(p_know=1, p_lose=0).policy[0]
     'Start a new worker with real work.'
     """
 
@@ -100,7 +101,8 @@ class TeachingAdvice:
 
         Examples
         --------
-        >>> table = advise_teaching().compare(2, gold_every=10, dismiss_below=0.7).table
+        >>> import crowdlib as cl
+        >>> table = cl.advise_teaching().compare(2, gold_every=10, dismiss_below=0.7).table
         >>> table.policy.tolist(), bool(table.reward[0] > table.reward[1])
         (['recommended', 'present rule'], True)
         """
@@ -145,7 +147,8 @@ def advise_teaching(
 
     Examples
     --------
-    >>> advice = advise_teaching(pay=0.1, value=1.0, rules=["dates", "units"], p_know=[0, 0.9])
+    >>> import crowdlib as cl
+    >>> advice = cl.advise_teaching(pay=0.1, value=1.0, rules=["dates", "units"], p_know=[0, 0.9])
     >>> advice.policy[0]
     "Start a new worker with a gold question on 'dates'."
     """

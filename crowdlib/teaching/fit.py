@@ -43,8 +43,8 @@ class TeachingFit:
 
     Examples
     --------
-    >>> from crowdlib import simulate_log
-    >>> fit = fit_teaching(simulate_log(TeachingModel(), workers=300))
+    >>> import crowdlib as cl
+    >>> fit = cl.fit_teaching(cl.simulate_log(cl.TeachingModel(), workers=300))
     >>> fit.converged, round(fit.model.p_slip, 1)
     (True, 0.1)
     """
@@ -104,9 +104,11 @@ def fit_teaching(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> log = pd.DataFrame({"worker": ["ann", "bob"] * 20, "action": "test",
     ...                     "rule": "dates", "correct": [True, False] * 20})
-    >>> fit = fit_teaching(log, cost=0.05)
+    >>> fit = cl.fit_teaching(log, cost=0.05)
     >>> fit.rules, fit.converged, fit.predict(log)[-2:].round(1)
     (('dates',), True, array([1., 0.]))
     """

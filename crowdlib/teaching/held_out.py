@@ -25,8 +25,8 @@ def held_out_loss(log: Source, folds: int = 5, rng: Seed = 0) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from crowdlib import TeachingModel, simulate_log
-    >>> held_out_loss(simulate_log(TeachingModel(), 10, 10), folds=2).model.tolist()
+    >>> import crowdlib as cl
+    >>> cl.held_out_loss(cl.simulate_log(cl.TeachingModel(), 10, 10), folds=2).model.tolist()
     ['fit_teaching', 'Beta-Bernoulli', 'one class', 'action-blind HMM']
     """
     read = read_log(log)

@@ -42,7 +42,8 @@ class Learner:
 
     Examples
     --------
-    >>> tutor = Learner(rules=2, p_need=0.5, cost=0.1, teach_cost=0.1, rng=0).start()
+    >>> import crowdlib as cl
+    >>> tutor = cl.Learner(rules=2, p_need=0.5, cost=0.1, teach_cost=0.1, rng=0).start()
     >>> tutor.next()
     Action(kind='test', rule=0)
     >>> tutor.record(False)

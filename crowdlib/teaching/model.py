@@ -43,8 +43,9 @@ class WorkerClass:
 
     Examples
     --------
-    >>> slow = WorkerClass("slow learners", share=0.3, p_learn=0.1)
-    >>> TeachingModel(classes=[slow, WorkerClass.spammers(0.2)]).class_names
+    >>> import crowdlib as cl
+    >>> slow = cl.WorkerClass("slow learners", share=0.3, p_learn=0.1)
+    >>> cl.TeachingModel(classes=[slow, cl.WorkerClass.spammers(0.2)]).class_names
     ('ordinary', 'slow learners', 'spammers')
     """
 
@@ -114,7 +115,8 @@ class TeachingModel:
 
     Examples
     --------
-    >>> model = TeachingModel(rules=2, p_need=0.5)
+    >>> import crowdlib as cl
+    >>> model = cl.TeachingModel(rules=2, p_need=0.5)
     >>> model.accuracy([[0, 0], [1, 0], [1, 1]]).round(2)
     array([0.6, 0.7, 0.9])
     """

@@ -52,7 +52,8 @@ class Plan:
 
     Examples
     --------
-    >>> policy = plan(TeachingModel())
+    >>> import crowdlib as cl
+    >>> policy = cl.plan(cl.TeachingModel())
     >>> policy.gap <= 0.005, policy.start().next().kind
     (True, 'test')
     """
@@ -89,7 +90,8 @@ class Plan:
 
         Examples
         --------
-        >>> plan(TeachingModel()).action([0.9, 0.1])
+        >>> import crowdlib as cl
+        >>> cl.plan(cl.TeachingModel()).action([0.9, 0.1])
         Action(kind='test', rule=1)
         """
         return Action.of(*self._advice(belief, tested)[:2])
@@ -135,7 +137,8 @@ def plan(
 
     Examples
     --------
-    >>> policy = plan(TeachingModel(), gap=0.005)
+    >>> import crowdlib as cl
+    >>> policy = cl.plan(cl.TeachingModel(), gap=0.005)
     >>> policy.reached, round(policy.lower, 1)
     (True, 2.4)
     """

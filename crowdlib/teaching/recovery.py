@@ -25,7 +25,8 @@ def simulate_log(
 
     Examples
     --------
-    >>> list(simulate_log(TeachingModel(), workers=3))
+    >>> import crowdlib as cl
+    >>> list(cl.simulate_log(cl.TeachingModel(), workers=3))
     ['worker', 'action', 'rule', 'correct']
     """
     workers, gold = _checks.count("workers", workers), _checks.probability("gold", gold)
@@ -65,7 +66,8 @@ def simulate_fits(
 
     Examples
     --------
-    >>> fits = simulate_fits(TeachingModel(), workers=50, runs=2)
+    >>> import crowdlib as cl
+    >>> fits = cl.simulate_fits(cl.TeachingModel(), workers=50, runs=2)
     >>> fits.query("parameter == 'p_slip'").truth.tolist()
     [0.1, 0.1]
     """

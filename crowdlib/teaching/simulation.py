@@ -80,8 +80,9 @@ def simulate_teaching(
 
     Examples
     --------
-    >>> model = TeachingModel()
-    >>> table = simulate_teaching(model, Tutorial(model, repeats=2), workers=100, runs=100, rng=0)
+    >>> import crowdlib as cl
+    >>> model = cl.TeachingModel()
+    >>> table = cl.simulate_teaching(model, cl.Tutorial(model, repeats=2), workers=100, runs=100)
     >>> len(table), int(table.lessons.max())
     (10000, 4)
     """
@@ -126,8 +127,9 @@ def simulate_trace(
 
     Examples
     --------
-    >>> model = TeachingModel()
-    >>> simulate_trace(model, Tutorial(model, repeats=1), workers=1).action[:5].tolist()
+    >>> import crowdlib as cl
+    >>> model = cl.TeachingModel()
+    >>> cl.simulate_trace(model, cl.Tutorial(model, repeats=1), workers=1).action[:5].tolist()
     ['test', 'teach', 'test', 'teach', 'work']
     """
     _check_policy(policy, checked(model))

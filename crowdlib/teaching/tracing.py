@@ -43,8 +43,9 @@ class WorkerBeliefs:
     Examples
     --------
     >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> log = pd.DataFrame({"worker": ["ann"], "action": ["test"], "correct": [True]})
-    >>> beliefs = worker_beliefs(log, TeachingModel(rules=1))
+    >>> beliefs = cl.worker_beliefs(log, cl.TeachingModel(rules=1))
     >>> beliefs.workers, beliefs.right.tolist()
     (('ann',), [1])
     """
@@ -73,8 +74,9 @@ def worker_beliefs(
     Examples
     --------
     >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> log = pd.DataFrame({"worker": ["ann"], "action": "test", "rule": 1, "correct": True})
-    >>> now = worker_beliefs(log, TeachingModel(rules=2))
+    >>> now = cl.worker_beliefs(log, cl.TeachingModel(rules=2))
     >>> now.belief.round(2), now.tested
     (array([[[0.19, 0.29, 1.  ]]]), array([1]))
     """

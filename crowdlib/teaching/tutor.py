@@ -53,8 +53,8 @@ class Tutor:
 
     Examples
     --------
-    >>> from crowdlib import TeachingModel, Tutorial
-    >>> tutor = Tutorial(TeachingModel(), repeats=1).start()
+    >>> import crowdlib as cl
+    >>> tutor = cl.Tutorial(cl.TeachingModel(), repeats=1).start()
     >>> tutor.next()
     Action(kind='test', rule=0)
     >>> tutor.record(False)

@@ -31,7 +31,8 @@ class Tutorial:
 
     Examples
     --------
-    >>> round(Tutorial(TeachingModel(), repeats=2).expected_reward(), 4)
+    >>> import crowdlib as cl
+    >>> round(cl.Tutorial(cl.TeachingModel(), repeats=2).expected_reward(), 4)
     1.7002
     """
 

@@ -41,6 +41,13 @@ class Walk:
         The chance of the right answer. Walks overshoot, so it is at least logistic(threshold).
     label_bound
         A proven upper bound on `labels_per_task`.
+
+    Examples
+    --------
+    >>> import crowdlib as cl
+    >>> walk = cl.adaptive_walk(cl.Crowd.beta(4, 2), threshold=2.0)
+    >>> round(walk.labels_per_task, 2), round(walk.accuracy, 3)
+    (4.05, 0.934)
     """
 
     threshold: float
@@ -60,7 +67,8 @@ def adaptive_walk(crowd: Crowd, threshold: float) -> Walk:
 
     Examples
     --------
-    >>> walk = adaptive_walk(Crowd.homogeneous(0.8), threshold=2.0)
+    >>> import crowdlib as cl
+    >>> walk = cl.adaptive_walk(cl.Crowd.homogeneous(0.8), threshold=2.0)
     >>> round(walk.labels_per_task, 3), round(walk.accuracy, 3)
     (2.941, 0.941)
     """
@@ -88,9 +96,10 @@ def adaptive_accuracy(
 
     Examples
     --------
-    >>> round(adaptive_accuracy(Crowd.beta(4, 2), labels_per_task=5), 5)
+    >>> import crowdlib as cl
+    >>> round(cl.adaptive_accuracy(cl.Crowd.beta(4, 2), labels_per_task=5), 5)
     0.95821
-    >>> round(adaptive_accuracy(Crowd.beta(4, 2), labels_per_task=10, labels_per_worker=10), 2)
+    >>> round(cl.adaptive_accuracy(cl.Crowd.beta(4, 2), 10, labels_per_worker=10), 2)
     0.98
     """
     if labels_per_worker is not None:
@@ -109,7 +118,8 @@ def adaptive_threshold(crowd: Crowd, labels_per_task: float) -> float:
 
     Examples
     --------
-    >>> round(adaptive_threshold(Crowd.beta(4, 2), labels_per_task=5), 4)
+    >>> import crowdlib as cl
+    >>> round(cl.adaptive_threshold(cl.Crowd.beta(4, 2), labels_per_task=5), 4)
     2.4858
     """
     labels = budget(labels_per_task)

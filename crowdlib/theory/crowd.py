@@ -26,7 +26,8 @@ class Crowd:
 
     Examples
     --------
-    >>> crowd = Crowd.beta(4, 2)
+    >>> import crowdlib as cl
+    >>> crowd = cl.Crowd.beta(4, 2)
     >>> crowd, round(crowd.mean, 3), round(crowd.variance, 3)
     (Crowd.beta(4, 2), 0.667, 0.032)
     """

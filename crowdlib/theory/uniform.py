@@ -45,9 +45,10 @@ def uniform_accuracy(
 
     Examples
     --------
-    >>> round(uniform_accuracy(Crowd.beta(4, 2), labels_per_task=5), 5)
+    >>> import crowdlib as cl
+    >>> round(cl.uniform_accuracy(cl.Crowd.beta(4, 2), labels_per_task=5), 5)
     0.89079
-    >>> round(uniform_accuracy(Crowd.beta(4, 2), labels_per_task=5, labels_per_worker=10), 2)
+    >>> round(cl.uniform_accuracy(cl.Crowd.beta(4, 2), labels_per_task=5, labels_per_worker=10), 2)
     0.83
     """
     if labels_per_worker is not None:

@@ -17,10 +17,11 @@ def rows(task, answers, workers=None):
 @pytest.fixture(scope="module")
 def table():
     crowd = cl.Crowd.beta(8, 2)
-    return cl.simulate_dataset(crowd, tasks=200, labels_per_task=3, labels_per_worker=30).table
+    return cl.simulate_labels(crowd.sample(20, 0), tasks=200, labels_per_task=3).table.astype(str)
 
 
-def test_split_tasks_come_before_unanimous_ones(table):
+def test_among_equal_workers_split_tasks_come_before_unanimous_ones():
+    table = cl.simulate_labels([0.8] * 20, tasks=200, labels_per_task=3).table
     split = table.groupby("task").label.nunique() > 1
     batch = cl.next_batch(table, size=30)
     assert list(batch.columns) == ["task"]
@@ -208,7 +209,7 @@ def test_second_opinions_do_not_depend_on_the_first_answer():
 
 
 def test_weak_workers_who_err_independently_are_not_given_up_on():
-    data = cl.simulate_dataset(cl.Crowd.homogeneous(0.56), tasks=500, labels_per_task=30)
+    data = cl.simulate_labels([0.56] * 1500, tasks=500, labels_per_task=30)
     result = cl.aggregate(data.table)
     assert (result.probabilities.max(axis=1) < 0.7).mean() > 0.2
     assert cl.expert_tasks(result).empty

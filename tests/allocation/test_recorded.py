@@ -9,7 +9,7 @@ DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
 
 @pytest.fixture(scope="module")
 def data():
-    return cl.simulate_dataset(cl.Crowd.beta(7, 3), tasks=300, labels_per_worker=50)
+    return cl.simulate_labels(cl.Crowd.beta(7, 3).sample(60, 0), tasks=300, labels_per_task=10)
 
 
 @pytest.mark.parametrize("method", ["crowdlib", "majority", "mean-field", "dawid-skene"])
@@ -53,7 +53,7 @@ def test_the_adaptive_replay_is_next_batch_in_a_loop(data):
 
 @pytest.mark.parametrize("policy", ["uncertainty", "adaptive"])
 def test_neither_the_truth_nor_the_row_order_reaches_the_policy(data, policy):
-    flipped = data.truth.assign(label=data.truth.label.map({"0": "1", "1": "0"}))
+    flipped = data.truth.assign(label=1 - data.truth.label)
     one, other = (
         cl.replay(table, truth, policy, labels_per_task=[2, 3], runs=2)
         for table, truth in [(data.table, data.truth), (data.table[::-1], flipped)]
@@ -89,8 +89,7 @@ def test_next_batch_is_no_worse_than_uniform_on_real_crowds(real_data, name):
 
 
 def test_choosing_does_not_invent_differences_between_equal_workers():
-    crowd = cl.Crowd.homogeneous(0.6)
-    data = cl.simulate_dataset(crowd, tasks=400, labels_per_task=30, labels_per_worker=300)
+    data = cl.simulate_labels([0.6] * 40, tasks=400, labels_per_task=30)
     uniform, adaptive = (
         cl.replay(data.table, data.truth, policy, labels_per_task=[10], runs=4).accuracy.mean()
         for policy in ["uniform", "adaptive"]

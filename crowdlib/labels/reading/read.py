@@ -55,8 +55,10 @@ def read_labels(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import crowdlib as cl
     >>> wide = pd.DataFrame({"item": ["007", "7"], "ann": ["a", "b"], "bo": ["a", None]})
-    >>> labels = read_labels(wide)
+    >>> labels = cl.read_labels(wide)
     >>> labels.table
       task worker label
     0  007    ann     a
