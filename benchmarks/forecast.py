@@ -8,17 +8,17 @@ With no argument it runs them all. Errors and widths are in points of accuracy.
 import sys
 from dataclasses import astuple
 from itertools import product
-from time import process_time
 
 import numpy as np
 import pandas as pd
 
 import crowdlib as cl
-from crowdlib.allocation.forecast_check import deep_part, draw_pilot
-from crowdlib.allocation.forecast_model import Prior, fit_worlds, weigh_worlds
-from crowdlib.allocation.forecast_pilot import condense
-from crowdlib.allocation.forecast_projects import Project
-from crowdlib.allocation.forecasting import quantiles
+from benchmarks.timing import seconds
+from crowdlib.allocation.forecast.check import deep_part, draw_pilot
+from crowdlib.allocation.forecast.curves import quantiles
+from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
+from crowdlib.allocation.forecast.pilot import condense
+from crowdlib.allocation.forecast.projects import Project
 from crowdlib.labels.aggregation import code_labels
 
 DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
@@ -127,12 +127,6 @@ def simulated():
     report("Uniform, with gold", table.query("policy == 'uniform' and gold > 0"), ["set"])
 
 
-def seconds(call, *arguments, **options):
-    start = process_time()
-    call(*arguments, **options)
-    return round(process_time() - start, 2)
-
-
 def speed():
     print("\nCPU seconds")
     skills = np.random.default_rng(0).beta(8, 2, 2000)
@@ -145,7 +139,7 @@ def speed():
             "forecast_cost": seconds(cl.forecast_cost, table, 0.9, gold, tasks=10_000),
             "aggregate": seconds(cl.aggregate, table, gold),
         }
-        print(sizes, times, flush=True)
+        print(sizes, *(f"{name} {spent:.2f}" for name, spent in times.items()), flush=True)
 
 
 if __name__ == "__main__":

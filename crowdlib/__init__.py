@@ -2,8 +2,8 @@
 
 from crowdlib.allocation.batch import expert_tasks, next_batch
 from crowdlib.allocation.ceiling import accuracy_ceiling
-from crowdlib.allocation.forecast_check import check_forecast
-from crowdlib.allocation.forecasting import forecast, forecast_cost
+from crowdlib.allocation.forecast.check import check_forecast
+from crowdlib.allocation.forecast.curves import forecast, forecast_cost
 from crowdlib.allocation.policies import AllocationPolicy, information_gain
 from crowdlib.allocation.recorded import replay
 from crowdlib.allocation.simulation import simulate_allocation

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import crowdlib as cl
-from crowdlib.allocation.forecast_model import Prior, fit_worlds, weigh_worlds
-from crowdlib.allocation.forecast_pilot import condense
-from crowdlib.allocation.forecast_workers import Workers
+from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
+from crowdlib.allocation.forecast.pilot import condense
+from crowdlib.allocation.forecast.workers import Workers
 from crowdlib.labels.aggregation import code_labels
 from crowdlib.labels.votes import Votes
 

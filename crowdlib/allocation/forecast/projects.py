@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from crowdlib._types import Floats, Ints
-from crowdlib.allocation.forecast_model import World
-from crowdlib.allocation.forecast_pilot import Pilot
+from crowdlib.allocation.forecast.model import World
+from crowdlib.allocation.forecast.pilot import Pilot
 from crowdlib.allocation.orders import fill
 from crowdlib.allocation.value import outlook
 from crowdlib.labels.aggregation import TIE

@@ -2,7 +2,7 @@
 
 A task is *clear*, and looks like its class to everyone, or *hard*: torn between two classes, so
 that a share u of its workers see the one and the rest the other. Each worker then reports what they
-saw through a confusion of their own (`forecast_workers`). More labels average out the workers'
+saw through a confusion of their own (`workers`). More labels average out the workers'
 slips, but on a hard task they only find the majority's view, which may be wrong.
 
 A pilot seldom settles how much of its disagreement is due to hard tasks. So the workers are fitted
@@ -17,8 +17,8 @@ from itertools import product
 import numpy as np
 
 from crowdlib._types import Bools, Floats
-from crowdlib.allocation.forecast_pilot import Pilot
-from crowdlib.allocation.forecast_workers import Workers
+from crowdlib.allocation.forecast.pilot import Pilot
+from crowdlib.allocation.forecast.workers import Workers
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.tally import add_rows, gold_tasks, normalise, row_maxima, softmax
 from crowdlib.labels.votes import Votes

@@ -1,7 +1,7 @@
 """From a pilot to the accuracy that a budget buys, and to the cost of a target accuracy.
 
-The pilot is explained by several worlds (`forecast_model`), a project is simulated in each
-(`forecast_projects`), and the forecast is the mixture of what they reach.
+The pilot is explained by several worlds (`model`), a project is simulated in each
+(`projects`), and the forecast is the mixture of what they reach.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,9 +12,9 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
-from crowdlib.allocation.forecast_model import Prior, fit_worlds, weigh_worlds
-from crowdlib.allocation.forecast_pilot import Pilot, condense
-from crowdlib.allocation.forecast_projects import MAX_BUDGET, Project
+from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
+from crowdlib.allocation.forecast.pilot import Pilot, condense
+from crowdlib.allocation.forecast.projects import MAX_BUDGET, Project
 from crowdlib.labels.aggregation import code_labels
 from crowdlib.labels.coding import Gold
 from crowdlib.labels.export import Labels

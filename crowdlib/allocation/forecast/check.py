@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
-from crowdlib.allocation.forecasting import POLICIES, check_budgets, forecast
+from crowdlib.allocation.forecast.curves import POLICIES, check_budgets, forecast
 from crowdlib.allocation.recorded import replay
 from crowdlib.labels.aggregation import code_labels
 from crowdlib.labels.datasets import Dataset

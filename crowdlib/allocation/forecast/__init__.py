@@ -1,0 +1,1 @@
+"""What will a budget buy from the crowd of this pilot?"""
