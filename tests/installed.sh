@@ -10,7 +10,7 @@ unset PYTHONPATH PYTHONDONTWRITEBYTECODE CROWDLIB_DATA
 
 "${1:-python3}" -m venv env
 [ -n "${2:-}" ] || env/bin/pip wheel --quiet --no-deps --wheel-dir dist "$checkout"
-package=${2:-$(echo "file://$work"/dist/*.whl)}
+package=${2:-file://$(echo "$work"/dist/*.whl)}
 install() { env/bin/pip install --quiet --no-compile "$1 @ $package"; }
 
 install crowdlib
