@@ -15,6 +15,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+JOBS ?= 2
 BIN := $(abspath $(VENV))/bin
 READY := $(if $(filter .venv,$(VENV)),.venv/.ready)
 
@@ -31,7 +32,7 @@ endif
 NOTEBOOKS := $(sort $(wildcard notebooks/$(ONLY)*.ipynb))
 # A notebook makes figures if it has full-size parameters. Its files start with its number.
 NAMES := $(sort $(basename $(notdir $(wildcard notebooks/full/$(ONLY)*.yaml))))
-PAPERMILL = $(BIN)/papermill --log-level ERROR --stderr-file /dev/stderr --no-request-save-on-cell-execute
+PAPERMILL = $(BIN)/papermill --log-level ERROR --no-progress-bar --stderr-file /dev/stderr --no-request-save-on-cell-execute
 ifeq ($(NOTEBOOKS),)
 $(error No notebook's name starts with $(ONLY))
 endif
@@ -40,8 +41,10 @@ endif
 .DELETE_ON_ERROR:
 
 figures: export CROWDLIB_CHECKPOINTS ?= $(CURDIR)/build/checkpoints
-figures: $(NAMES:%=build/figures/%.ipynb)
-quick: $(NAMES:%=build/quick/%.ipynb)
+# Parts of a notebook use one core, so two run at once. The longest such part, 42, goes first.
+figures quick: | $(READY)
+	@$(MAKE) --no-print-directory --silent --jobs $(JOBS) \
+		$(patsubst %,build/$@/%.ipynb,$(filter 42%,$(NAMES)) $(filter-out 42%,$(NAMES)))
 
 .venv/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -51,11 +54,11 @@ quick: $(NAMES:%=build/quick/%.ipynb)
 # The executed copy is the record that a notebook's figures are fresh, so it appears last. The
 # .d file beside it lists those figures, so that deleting one rebuilds it.
 build/figures/%.ipynb: notebooks/%.ipynb notebooks/full/%.yaml $(wildcard crowdlib/*.py crowdlib/plotting/*.py) | $(READY)
-	@mkdir -p $(@D) && rm -f $@
+	@mkdir -p $(@D) && rm -f $@ && echo Running $<
 	$(PAPERMILL) $< $(@D)/$*.running.ipynb -f notebooks/full/$*.yaml -p output figures
 	@for file in figures/$(firstword $(subst -, ,$*))-*; do \
 		[ ! -e "$$file" ] || printf '%s: %s\n%s:\n' $@ "$$file" "$$file"; done > $(@D)/$*.d
-	@$(BIN)/python -m crowdlib versions > build/versions.txt && mv build/versions.txt figures/
+	@$(BIN)/python -m crowdlib versions > $@.part && mv $@.part figures/versions.txt
 	@mv $(@D)/$*.running.ipynb $@ && touch $@
 -include $(wildcard build/figures/*.d)
 
@@ -67,6 +70,9 @@ $(call built,2): $(call source,theory)
 $(call built,3): $(call source,theory labels allocation)
 $(call built,4) $(call built,5): $(call source,*)
 
+# The table of claims reuses the runs of Figures 1 and 5, if they have finished.
+$(call built,41): | $(call built,13) $(call built,31)
+
 # Naming another folder of data makes the notebooks that read it stale.
 READERS := $(shell grep -lE 'load_dataset|CROWDLIB_DATA' $(NOTEBOOKS))
 $(READERS:notebooks/%=build/figures/%): build/data
@@ -74,7 +80,7 @@ build/data: FORCE
 	@mkdir -p $(@D) && echo "$$CROWDLIB_DATA" | cmp -s - $@ || echo "$$CROWDLIB_DATA" > $@
 
 build/quick/%.ipynb: notebooks/%.ipynb FORCE | $(READY)
-	@mkdir -p $(@D)
+	@mkdir -p $(@D) && echo Running $<
 	$(PAPERMILL) $< $@ -p output $(@D) $(PARAMS)
 
 # Values travel in the environment, unexpanded, so that neither make nor the shell reads a file's
