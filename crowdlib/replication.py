@@ -50,14 +50,20 @@ def sweep(scheduler: str | None = None, checkpoints: PathName | None = None) -> 
 
 
 def replicate(
-    run: Callable[[np.random.Generator], T], runs: int, rng: Seed, *, title: str = "runs"
+    run: Callable[[np.random.Generator], T],
+    runs: int,
+    rng: Seed,
+    *,
+    title: str = "runs",
+    processes: bool = False,
 ) -> list[T]:
     """Return `run(stream)` for each of `runs` independent random streams, in order.
 
     Each run has a stream of its own, so the numbers do not depend on how the work is divided,
-    and two experiments with the same seed share their draws. Runs share threads, which is
-    enough because kernels release the GIL; `joblib.parallel_config` can choose another backend
-    or number of jobs, and `sweep` a cluster. A progress bar called `title` appears after a second.
+    and two experiments with the same seed share their draws. Runs share threads, which suits
+    kernels, since they release the GIL. `processes` take a second or two to start, and suit runs
+    that are mostly Python. `joblib.parallel_config` can overrule either, and `sweep` can name a
+    cluster. A progress bar called `title` appears after a second.
 
     Examples
     --------
@@ -78,7 +84,9 @@ def replicate(
     results: dict[range, list[T]] = _checkpoints.load(place, batches) if place else {}
     if due := [batch for batch in batches if batch not in results]:
         finished = (
-            _on_cluster(scheduler, run, entropy, due) if scheduler else _here(run, entropy, due)
+            _on_cluster(scheduler, run, entropy, due)
+            if scheduler
+            else _here(run, entropy, due, processes)
         )
         done = runs - sum(map(len, due))
         with tqdm(
@@ -93,13 +101,17 @@ def replicate(
 
 
 def _here(
-    run: Callable[[np.random.Generator], T], entropy: list[int], batches: list[range]
+    run: Callable[[np.random.Generator], T],
+    entropy: list[int],
+    batches: list[range],
+    processes: bool,
 ) -> Iterator[tuple[range, list[T]]]:
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
 
-    jobs = get_active_backend(prefer="threads")[1] or -1  # All cores, unless the caller chose.
-    parallel = Parallel(n_jobs=jobs, prefer="threads", return_as="generator")
+    prefer = "processes" if processes and len(batches) > 1 else "threads"
+    jobs = get_active_backend(prefer=prefer)[1] or -1  # All cores, unless the caller chose.
+    parallel = Parallel(n_jobs=jobs, prefer=prefer, return_as="generator")
     yield from parallel(delayed(_run_batch)(run, entropy, batch) for batch in batches)
 
 

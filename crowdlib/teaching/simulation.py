@@ -31,6 +31,7 @@ from crowdlib.teaching.tutorial import Tutorial
 
 MAX_ROWS = 20_000_000
 MAX_STAY = 1_000_000
+_WORTH_PROCESSES = 2000  # Workers. A learner's refit is largely Python, which threads share poorly.
 
 # A worker's record. Its first four entries count the actions of each kind.
 _REWARD, _DISCOUNTED, _ACCURACY, _CLASS, _STAY, _WEIGHT, _RECORD = range(4, 11)
@@ -93,7 +94,9 @@ def simulate_teaching(
         _check_policy(policy, crowd)
     spells = [(_world(crowd, max_questions), size) for crowd, size in crowds]
     run = partial(_run, spells, policy, False)
-    records = np.concatenate([result[0] for result in replicate(run, runs, rng, title="teaching")])
+    long = isinstance(policy, Learner) and workers * runs >= _WORTH_PROCESSES
+    results = replicate(run, runs, rng, title="teaching", processes=long)
+    records = np.concatenate([result[0] for result in results])
     names = pd.Categorical([name for crowd, _ in crowds for name in crowd.class_names])
     firsts = np.cumsum([0] + [len(crowd.class_names) for crowd, _ in crowds[:-1]])
     first = np.tile(firsts.repeat([size for _, size in crowds]), runs)
