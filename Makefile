@@ -111,6 +111,7 @@ lab: | $(READY)
 	$(BIN)/jupyter lab notebooks/00-start.ipynb
 
 bench: | $(READY)
+	$(if $(READY),$(BIN)/python -m pip install --quiet --editable ".[bench]")
 	$(BIN)/python -m benchmarks $(WHAT)
 
 clean:

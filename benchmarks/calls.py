@@ -71,7 +71,9 @@ def hmm(table):
 
     tests = table[table.action == "test"].sort_values("worker", kind="stable")
     model = CategoricalHMM(2, n_iter=50, tol=-np.inf, implementation="scaling", random_state=0)
-    model.fit(tests[["correct"]].to_numpy(int), tests.groupby("worker", observed=True).size())
+    model.fit(
+        tests[["correct"]].to_numpy(int), tests.groupby("worker", observed=True).size().values
+    )
 
 
 def plain_thresholds(budgets):
@@ -81,7 +83,7 @@ def plain_thresholds(budgets):
 
 
 def budgets(count):
-    return np.linspace(1, 20, count)
+    return np.linspace(2, 20, count)
 
 
 def tutor(policy, workers):
@@ -162,6 +164,9 @@ CALLS = {
     "simulate_teaching:planned": teaching(lambda: cl.plan(MODEL), (10, 1000, 10_000)),
     "simulate_teaching:learner": teaching(cl.Learner, (2, 20, 200)),
     "simulate_log": Call("workers", WORKERS, log),
+    "simulate_fits": Call(
+        "workers", (30, 200, 2000), lambda size: cl.simulate_fits(MODEL, size, runs=10)
+    ),
     "fit_teaching": Call("workers", WORKERS, cl.fit_teaching, log, Peer("hmmlearn", hmm)),
     "worker_beliefs": Call("workers", WORKERS, lambda table: cl.worker_beliefs(table, MODEL), log),
     "held_out_loss": Call("workers", (30, 100, 1000), cl.held_out_loss, log),
@@ -184,6 +189,18 @@ CALLS = {
     ),
     "forecast": Call(
         "labels", (300, 3000, 30_000), lambda given: cl.forecast(given[0], gold=given[1]), pilot
+    ),
+    "forecast_cost": Call(
+        "labels",
+        (300, 3000, 30_000),
+        lambda given: cl.forecast_cost(given[0], 0.9, given[1], tasks=10_000),
+        pilot,
+    ),
+    "check_forecast": Call(
+        "tasks", (100, 500, 5000), lambda data: cl.check_forecast(data, runs=2), known
+    ),
+    "write_report": Call(
+        "labels", LABELS, lambda path: cl.write_report(path, path.parent / "report"), saved
     ),
     "Campaign": Call("tasks, 1,000 requests", (1000, 10_000, 100_000), campaign),
 }
