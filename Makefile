@@ -29,6 +29,11 @@ ifdef SCHEDULER
 export CROWDLIB_SCHEDULER := $(SCHEDULER)
 endif
 
+# The report's values travel in the environment, unexpanded, so that neither make nor the shell reads
+# a file's name as code. This comes before any $(shell), for which make 4.4 would expand them.
+OPTIONS := GOLD OUTPUT TASK WORKER LABEL SHEET WORKFLOW CONFIDENCE SIZE MAX_LABELS
+unexport LABELS $(OPTIONS)
+
 NOTEBOOKS := $(sort $(wildcard notebooks/$(ONLY)*.ipynb))
 # A notebook makes figures if it has full-size parameters. Its files start with its number.
 NAMES := $(sort $(basename $(notdir $(wildcard notebooks/full/$(ONLY)*.yaml))))
@@ -83,10 +88,6 @@ build/quick/%.ipynb: notebooks/%.ipynb FORCE | $(READY)
 	@mkdir -p $(@D) && echo Running $<
 	$(PAPERMILL) $< $@ -p output $(@D) $(PARAMS)
 
-# Values travel in the environment, unexpanded, so that neither make nor the shell reads a file's
-# name as code.
-OPTIONS := GOLD OUTPUT TASK WORKER LABEL SHEET WORKFLOW CONFIDENCE SIZE MAX_LABELS
-unexport LABELS $(OPTIONS)
 $(foreach name,LABELS $(OPTIONS),$(eval report: export REPORT_$(name) := $$(value $(name))))
 option = $(if $(value $(1)),--$(2)="$$REPORT_$(1)")
 switch = $(if $(filter-out 0 no false False,$($(1))),--$(2))

@@ -167,7 +167,8 @@ class Store:
             sqlite3.SQLITE_READONLY: "it is read-only, or was moved while open",
             sqlite3.SQLITE_CANTOPEN: "it or its folder is not writable, or the disk is full",
         }.get(_code(error))
-        if cause is None:
+        cut_short = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_IOERR_SHORT_READ
+        if cause is None or cut_short:
             return self.damaged(error)
         return CampaignError(
             f"Cannot use {self.path}: {cause} ({error}). This call stored nothing and everything "
