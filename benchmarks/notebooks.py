@@ -8,11 +8,10 @@ from benchmarks.calls import labels, log
 
 # What sets a notebook's cost, where that is not `runs`, and the factor that makes it ten times.
 KNOBS = {
-    "11": ("workers", 10),
+    "11": ("points", 10**0.5),
     "12": ("points", 10**0.5),
     "14": ("effort", 10),
     "21": ("points", 10),
-    "22": ("largest_budget", 10),
     "23": ("crowds", 10),
     "24": ("crowds", 10),
 }
