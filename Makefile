@@ -56,12 +56,16 @@ figures quick: | $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[test]"
 	touch $@
 
+number = $(firstword $(subst -, ,$*))
+
 # The executed copy is the record that a notebook's figures are fresh, so it appears last. The
 # .d file beside it lists those figures, so that deleting one rebuilds it.
 build/figures/%.ipynb: notebooks/%.ipynb notebooks/full/%.yaml $(wildcard crowdlib/*.py crowdlib/plotting/*.py) | $(READY)
-	@mkdir -p $(@D) && rm -f $@ && echo Running $<
+	@mkdir -p $(@D) && rm -f $@ && touch $(@D)/$*.started && echo Running $<
 	$(PAPERMILL) $< $(@D)/$*.running.ipynb -f notebooks/full/$*.yaml -p output figures
-	@for file in figures/$(firstword $(subst -, ,$*))-*; do \
+	@find figures -name '$(number)-*' -newer $(@D)/$*.started | grep -q . || \
+		echo "$< has no real data, so its figures are left as they are. Name a copy with DATA=folder."
+	@for file in figures/$(number)-*; do \
 		[ ! -e "$$file" ] || printf '%s: %s\n%s:\n' $@ "$$file" "$$file"; done > $(@D)/$*.d
 	@$(BIN)/python -m crowdlib versions > $@.part && mv $@.part figures/versions.txt
 	@mv $(@D)/$*.running.ipynb $@ && touch $@
