@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import crowdlib as cl
+from benchmarks.timing import timed
 from crowdlib.campaign.world import Simulation, World
 
 LARGE = World(tasks=100_000, at_once=1000, gold=200)
@@ -49,14 +50,11 @@ class Timed:
         return pd.DataFrame(rows, columns=columns).round(2).to_string(index=False)
 
 
-def timed(function, *arguments, clock=thread_time, **options):
-    start = clock()
-    return function(*arguments, **options), clock() - start
-
-
 def play(world, path, money_per_task, clock=thread_time):
     crowd, budget = Simulation(world, rng=0), money_per_task * world.tasks
-    campaign, seconds = timed(cl.Campaign.create, path, **crowd.job, budget=budget)
+    campaign, seconds = timed(
+        cl.Campaign.create, path, **crowd.job, budget=budget, clock=thread_time
+    )
     print(f"create: {seconds:.2f} s")
     crowd.run(watch := Timed(campaign, clock))
     return watch
@@ -67,8 +65,8 @@ def large(money_per_task=0.5):
         path = Path(folder, "large.db")
         watch = play(LARGE, path, money_per_task)
         print(watch.table(parts=5))
-        print(f"results: {timed(watch.campaign.results)[1]:.1f} s")
-        campaign, seconds = timed(cl.Campaign.open, path)
+        print(f"results: {timed(watch.campaign.results, clock=thread_time)[1]:.1f} s")
+        campaign, seconds = timed(cl.Campaign.open, path, clock=thread_time)
         print(f"open: {seconds:.1f} s for {path.stat().st_size / 1e6:.0f} MB, {campaign}")
 
 

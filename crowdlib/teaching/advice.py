@@ -15,7 +15,7 @@ from crowdlib._types import Floats, PathName, Seed
 from crowdlib.teaching import wording
 from crowdlib.teaching.actions import NONE
 from crowdlib.teaching.fit import TeachingFit, fit_teaching
-from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.model import MAX_RULES, TeachingModel
 from crowdlib.teaching.planner import Plan, plan
 from crowdlib.teaching.simulation import simulate_teaching
 from crowdlib.teaching.tracing import WorkerBeliefs
@@ -200,7 +200,7 @@ def _teaching_log(given: Any) -> Any:
 def _guessed(settings: dict[str, Any]) -> tuple[TeachingModel, tuple[str, ...]]:
     rules = settings.pop("rules", 2)
     if np.ndim(rules) == 0:
-        rules = range(_checks.count("rules", rules, high=1000))
+        rules = range(_checks.count("rules", rules, high=MAX_RULES))
     names = tuple(map(str, rules))
     settings.setdefault("p_need", 1 / max(len(names), 1))
     return TeachingModel(len(names), **settings), names

@@ -99,9 +99,7 @@ def next_outlook(last: Outlook, events: Ints, starts: Ints, rng: np.random.Gener
         first = 0
 
     def planned(table: Floats) -> tuple[TeachingModel, Program, float]:
-        if last.model.rules > 1:
-            table = climb(chains, table, _by_rule(alike, table), _PASSES, _TOLERANCE).table
-        model = _model(last.model, table)
+        model = _refined(last.model, chains, table, alike)
         program = _program(model)
         return model, program, rough_value(model, program, rng)
 
@@ -123,9 +121,7 @@ def likely_model(prices: TeachingModel, events: Ints, starts: Ints) -> TeachingM
     alike.prior[0, SLIP] *= _SURE_OF_SLIPS
     chains = arrange(events, starts, unlinked(prices.rules))
     table = climb(chains, _modes(alike), alike, _PASSES, _TOLERANCE).table
-    if prices.rules > 1:
-        table = climb(chains, table, _by_rule(alike, table), _PASSES, _TOLERANCE).table
-    return _model(prices, table)
+    return _refined(prices, chains, table, alike)
 
 
 def probing_model(model: TeachingModel) -> TeachingModel:
@@ -177,6 +173,15 @@ def _by_rule(alike: Structure, table: Floats) -> Structure:
     trials[2 * rules :] = _RULE_LOSSES / common[-1]
     prior[0, :SLIP] = _counts(common, trials)
     return Structure(np.unique(tie, return_inverse=True)[1].reshape(tie.shape), prior)
+
+
+def _refined(
+    prices: TeachingModel, chains: Chains, table: Floats, alike: Structure
+) -> TeachingModel:
+    """Return the crowd of `table`, once each of several rules has been given rates of its own."""
+    if prices.rules > 1:
+        table = climb(chains, table, _by_rule(alike, table), _PASSES, _TOLERANCE).table
+    return _model(prices, table)
 
 
 def _counts(rate: Floats, trials: Floats) -> Floats:

@@ -101,15 +101,16 @@ def reward_curve(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index(drop=True)
 
 
-def best_tutorial(model: TeachingModel) -> Tutorial:
-    """Return the tutorial, of up to 10 repeats, that earns the most.
+def best_tutorial(model: TeachingModel, most: int = 10, *, discounted: bool = False) -> Tutorial:
+    """Return the tutorial, of up to `most` repeats, that earns the most.
 
     Examples
     --------
     >>> best_tutorial(TeachingModel()).repeats
     2
     """
-    return max((Tutorial(model, repeats) for repeats in range(11)), key=Tutorial.expected_reward)
+    tutorials = (Tutorial(model, repeats) for repeats in range(most + 1))
+    return max(tutorials, key=lambda tutorial: tutorial.expected_reward(discounted=discounted))
 
 
 def learner_for(model: TeachingModel, exploration: str = "hopeful") -> Learner:
