@@ -16,7 +16,7 @@ import pandas as pd
 
 import crowdlib as cl
 from benchmarks.timing import timed
-from crowdlib.campaign.world import Simulation, World
+from crowdlib.experiments.simulated_campaign import Simulation, World
 
 LARGE = World(tasks=100_000, at_once=1000, gold=200)
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None

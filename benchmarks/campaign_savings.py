@@ -8,8 +8,8 @@ import joblib
 import pandas as pd
 
 import crowdlib as cl
-from crowdlib.campaign.comparison import savings, simulate_campaign
-from crowdlib.campaign.world import World
+from crowdlib.experiments.campaign_savings import savings, simulate_campaign
+from crowdlib.experiments.simulated_campaign import World
 from crowdlib.plotting import print_table
 
 SEED = 2016  # No setting of the campaign was chosen on these draws.

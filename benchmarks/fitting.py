@@ -15,7 +15,7 @@ from benchmarks.timing import seconds
 from crowdlib.teaching import baum_welch
 from crowdlib.teaching.actions import TEST
 from crowdlib.teaching.chains import arrange
-from crowdlib.teaching.log import read_log
+from crowdlib.teaching.fitting.log import read_log
 
 Model, Class = cl.TeachingModel, cl.WorkerClass
 SPAMMERS = [Class.spammers(0.2)]

@@ -14,11 +14,11 @@ import pandas as pd
 
 import crowdlib as cl
 from benchmarks.timing import seconds
-from crowdlib.allocation.forecast.check import deep_part, draw_pilot
 from crowdlib.allocation.forecast.curves import quantiles
 from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
 from crowdlib.allocation.forecast.pilot import condense
 from crowdlib.allocation.forecast.projects import Project
+from crowdlib.experiments.forecast_check import deep_part, draw_pilot
 from crowdlib.labels.aggregation import code_labels
 
 DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 import crowdlib as cl
+from crowdlib.experiments.learner_trials import learner_for, learner_trials
 from crowdlib.plotting import print_table
-from crowdlib.teaching.learner import EXPLORATIONS
-from crowdlib.teaching.trials import learner_for, learner_trials
+from crowdlib.teaching.learning.learner import EXPLORATIONS
 from tests.teaching.plain_teaching import together
 
 Model = cl.TeachingModel

@@ -2,32 +2,32 @@
 
 from crowdlib.allocation.batch import expert_tasks, next_batch
 from crowdlib.allocation.ceiling import accuracy_ceiling
-from crowdlib.allocation.forecast.check import check_forecast
 from crowdlib.allocation.forecast.curves import forecast, forecast_cost
 from crowdlib.allocation.policies import AllocationPolicy, information_gain
-from crowdlib.allocation.recorded import replay
-from crowdlib.allocation.simulation import simulate_allocation
+from crowdlib.campaign.assignments import Step
 from crowdlib.campaign.campaign import Campaign
-from crowdlib.campaign.desk import Step
 from crowdlib.campaign.store import CampaignError
+from crowdlib.experiments.datasets import Dataset, DownloadError, load_dataset
+from crowdlib.experiments.fit_recovery import simulate_fits, simulate_log
+from crowdlib.experiments.forecast_check import check_forecast
+from crowdlib.experiments.grading import grade_methods, reliability, score_grades
+from crowdlib.experiments.replay import replay
+from crowdlib.experiments.simulated_allocation import simulate_allocation
+from crowdlib.experiments.simulated_labels import simulate_labels
 from crowdlib.labels.aggregation import Aggregation, aggregate
-from crowdlib.labels.comparison import grade_methods, reliability, score_grades
-from crowdlib.labels.datasets import Dataset, DownloadError, load_dataset
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.read import read_labels
-from crowdlib.labels.simulated import simulate_labels
 from crowdlib.replication import replicate, sweep
+from crowdlib.report.teaching_advice import TeachingAdvice, advise_teaching
 from crowdlib.report.writing import Report, write_report
 from crowdlib.teaching.actions import Action
-from crowdlib.teaching.advice import TeachingAdvice, advise_teaching
-from crowdlib.teaching.fit import TeachingFit, fit_teaching
-from crowdlib.teaching.held_out import held_out_loss
-from crowdlib.teaching.learner import Learner
+from crowdlib.teaching.fitting.fit import TeachingFit, fit_teaching
+from crowdlib.teaching.fitting.held_out import held_out_loss
+from crowdlib.teaching.fitting.tracing import WorkerBeliefs, worker_beliefs
+from crowdlib.teaching.learning.learner import Learner
 from crowdlib.teaching.model import TeachingModel, WorkerClass
-from crowdlib.teaching.planner import Plan, plan
-from crowdlib.teaching.recovery import simulate_fits, simulate_log
+from crowdlib.teaching.planning.planner import Plan, plan
 from crowdlib.teaching.simulation import simulate_teaching, simulate_trace
-from crowdlib.teaching.tracing import WorkerBeliefs, worker_beliefs
 from crowdlib.teaching.tutor import Tutor
 from crowdlib.teaching.tutorial import Tutorial
 from crowdlib.theory.adaptive import Walk, adaptive_accuracy, adaptive_threshold, adaptive_walk

@@ -15,15 +15,19 @@ import crowdlib as cl
 
 PACKAGE = Path(cl.__file__).parent
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "theory": set(),
-    "teaching": set(),
-    "labels": set(),
-    "allocation": {"theory", "labels"},
-    "campaign": {"theory", "teaching", "labels", "allocation"},
-    "report": {"labels", "allocation"},
-    "plotting": set(),
-}
+# A folder imports only those before it.
+ORDER = [
+    "tables",
+    "plotting",
+    "theory",
+    "teaching",
+    "labels",
+    "allocation",
+    "campaign",
+    "report",
+    "experiments",
+]
+MAY_IMPORT = {subject: set(ORDER[:place]) for place, subject in enumerate(ORDER)}
 
 
 def subjects_imported(path):

@@ -8,8 +8,8 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import PathName, Seed
-from crowdlib.campaign import desk, tables
-from crowdlib.campaign.desk import Step
+from crowdlib.campaign import assignments, tables
+from crowdlib.campaign.assignments import Step
 from crowdlib.campaign.journal import Journal, now
 from crowdlib.campaign.setup import (
     Id,
@@ -114,7 +114,7 @@ class Campaign:
         name = plain_id("worker", worker)
         step = None
         while step is None:
-            step = self._journal.change(lambda: desk.offer(self._journal, name))
+            step = self._journal.change(lambda: assignments.offer(self._journal, name))
         return step
 
     def record(self, worker: Id, answer: Any = None, *, step: Step | int | None = None) -> bool:
@@ -127,22 +127,22 @@ class Campaign:
         name, number = plain_id("worker", worker), step.id if isinstance(step, Step) else step
         if step is not None:
             number = _checks.count("The id of the step", number)
-        return self._journal.change(lambda: desk.accept(self._journal, name, answer, number))
+        return self._journal.change(lambda: assignments.accept(self._journal, name, answer, number))
 
     def leave(self, worker: Id) -> None:
         """Note that the worker has gone, and free their assignment. They may come back."""
         name = plain_id("worker", worker)
-        self._journal.change(lambda: desk.see_off(self._journal, name))
+        self._journal.change(lambda: assignments.see_off(self._journal, name))
 
     def add_tasks(self, tasks: Iterable[Any]) -> None:
         """Add the tasks that are new. Each call refits, so add many at once."""
         ids = plain_ids("task", tasks)
-        self._journal.change(lambda: desk.add_tasks(self._journal, ids))
+        self._journal.change(lambda: assignments.add_tasks(self._journal, ids))
 
     def set_budget(self, total: float) -> None:
         """Add money, or take some back, by naming the new total. So a repeat adds nothing."""
         total = _checks.number("The budget", total, 0)
-        self._journal.change(lambda: desk.set_budget(self._journal, total))
+        self._journal.change(lambda: assignments.set_budget(self._journal, total))
 
     @property
     def budget(self) -> float:

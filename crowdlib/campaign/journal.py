@@ -11,8 +11,8 @@ from collections.abc import Callable
 from threading import RLock
 from typing import Any, TypeVar
 
+from crowdlib.campaign.estimates import Picture
 from crowdlib.campaign.ledger import Ledger
-from crowdlib.campaign.picture import Picture
 from crowdlib.campaign.setup import Id, Setup
 from crowdlib.campaign.store import Event, Store
 

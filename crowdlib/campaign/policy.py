@@ -5,8 +5,8 @@ from zlib import crc32
 
 import numpy as np
 
+from crowdlib.campaign.estimates import CLOSED, Picture
 from crowdlib.campaign.ledger import Worker
-from crowdlib.campaign.picture import CLOSED, Picture
 from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
 
 _WORTH_TEACHING = 5  # The questions that a worker must have ahead of them for a test to pay.

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
+from crowdlib.campaign.estimates import Picture
 from crowdlib.campaign.fitting import fit_campaign
 from crowdlib.campaign.ledger import CORRECT, KIND, LABEL, RULE, TASK, WORKER, Ledger
-from crowdlib.campaign.picture import Picture
 from crowdlib.campaign.store import Event
 from crowdlib.labels.aggregation import Aggregation, summarise
 from crowdlib.labels.coding import Coded, Names
 from crowdlib.labels.confusion import Estimate
 from crowdlib.labels.votes import Votes
 from crowdlib.teaching.actions import NONE, WORK
-from crowdlib.teaching.log import ACTIONS
+from crowdlib.teaching.fitting.log import ACTIONS
 
 _SWEEPS = 200
 _NO_RULE = "(no rule)"

@@ -7,7 +7,7 @@ from io import BytesIO
 import pandas as pd
 import pyarrow as pa
 
-from crowdlib._formulas import guard
+from crowdlib.tables.formulas import guard
 
 MAX_WORKBOOK_CELLS = 500_000  # Beyond this, the workbook would take longer than all the rest.
 _DIGITS = 6

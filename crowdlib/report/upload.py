@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from crowdlib._formulas import is_formula
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.columns import from_json
 from crowdlib.labels.reading.platforms import PLATFORMS
+from crowdlib.tables.formulas import is_formula
 
 
 class UploadFile(NamedTuple):

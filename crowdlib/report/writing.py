@@ -19,7 +19,7 @@ from crowdlib.report.page import render
 from crowdlib.report.spreadsheets import MAX_WORKBOOK_CELLS, as_csv, as_workbook
 from crowdlib.report.summary import summarise
 from crowdlib.report.upload import upload_file
-from crowdlib.tables import Source
+from crowdlib.tables.cells import Source
 
 TABLES = ("labels", "review", "workers", "classes", "next_batch", "expert", "dropped")
 _WITH_INPUTS = ("labels", "review", "next_batch", "expert")

@@ -242,7 +242,7 @@ class TeachingModel:
 
     def write_pomdp(self, path: PathName) -> None:
         """Write this problem in Cassandra's .pomdp format, as ZMDP and SARSOP read it."""
-        from crowdlib.teaching.cassandra import write_pomdp
+        from crowdlib.teaching.planning.cassandra import write_pomdp
 
         write_pomdp(self, path)
 

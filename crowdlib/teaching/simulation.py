@@ -19,13 +19,13 @@ from crowdlib._jit import kernel, light_kernel
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.replication import replicate
 from crowdlib.teaching.actions import KINDS, LEAVE, NONE, REJECT, TEACH, TEST, WORK, Action
-from crowdlib.teaching.backup import Lookahead
 from crowdlib.teaching.belief import new_worker, update
-from crowdlib.teaching.controller import Controller
-from crowdlib.teaching.index import Index
-from crowdlib.teaching.learner import Learner
+from crowdlib.teaching.learning.learner import Learner
 from crowdlib.teaching.model import Rates, TeachingModel, checked
-from crowdlib.teaching.planner import Plan
+from crowdlib.teaching.planning.backup import Lookahead
+from crowdlib.teaching.planning.controller import Controller
+from crowdlib.teaching.planning.index import Index
+from crowdlib.teaching.planning.planner import Plan
 from crowdlib.teaching.tutor import CURSOR, Policy, Program, advance, begin, decide
 from crowdlib.teaching.tutorial import Tutorial
 

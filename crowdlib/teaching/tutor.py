@@ -11,11 +11,11 @@ import numpy as np
 from crowdlib._jit import light_kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import KINDS, LEAVE, NONE, REJECT, TEACH, TEST, WORK, Action
-from crowdlib.teaching.backup import Lookahead, advise
 from crowdlib.teaching.belief import new_worker, update
-from crowdlib.teaching.controller import KIND, LESSON, NEXT, RULE, RUN, Controller
-from crowdlib.teaching.index import Index, choose
 from crowdlib.teaching.model import Rates
+from crowdlib.teaching.planning.backup import Lookahead, advise
+from crowdlib.teaching.planning.controller import KIND, LESSON, NEXT, RULE, RUN, Controller
+from crowdlib.teaching.planning.index import Index, choose
 
 # A cursor holds a worker's place: the node, the work done there, the lesson that is due, the
 # rule that has just been tested, and the counts of tests and of right answers.

@@ -7,8 +7,8 @@ import numpy as np
 
 from crowdlib import _checks
 from crowdlib.teaching.actions import TEST, WORK
-from crowdlib.teaching.controller import Controller, expected_reward
 from crowdlib.teaching.model import TeachingModel, checked
+from crowdlib.teaching.planning.controller import Controller, expected_reward
 from crowdlib.teaching.tutor import Program, Tutor
 
 _FOR_EVER = 2**40

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdlib as cl
-from crowdlib.campaign.world import Simulation, World
+from crowdlib.experiments.simulated_campaign import Simulation, World
 from tests.campaign.jobs import GOLD, play, small, truth, turn
 
 
@@ -218,7 +218,7 @@ def test_events_export_to_aggregate_and_fit_teaching():
 def test_no_kernel_is_left_for_a_worker_to_wait_for():
     script = """
 import gc, numba, crowdlib as cl
-from crowdlib.campaign.world import Simulation, World
+from crowdlib.experiments.simulated_campaign import Simulation, World
 kernels = lambda: [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
 ready = lambda: {(k.__name__, signature) for k in kernels() for signature in k.signatures}
 crowd = Simulation(World(tasks=60), rng=0)

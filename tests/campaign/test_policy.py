@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
-from crowdlib.campaign.comparison import METHODS, savings, simulate_campaign
-from crowdlib.campaign.usual import UsualPractice
-from crowdlib.campaign.world import Simulation, World
+from crowdlib.experiments.campaign_savings import METHODS, savings, simulate_campaign
+from crowdlib.experiments.fixed_overlap import UsualPractice
+from crowdlib.experiments.simulated_campaign import Simulation, World
 from tests.campaign.jobs import GOLD, play, small, truth, turn
 
 

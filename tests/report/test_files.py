@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdlib as cl
-from crowdlib._formulas import guard, is_formula, unguard
 from crowdlib.report import writing
+from crowdlib.tables.formulas import guard, is_formula, unguard
 from tests.labels.reading.samples import FOLDER, rows, table
 
 AWKWARD = ["<b>", "=1+1", "@SUM(A1)", "-2+3", "+x", "{=1}", "007", '"><script>', "{{7*7}}", "é"]

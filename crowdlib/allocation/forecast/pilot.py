@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crowdlib._types import Bools, Floats, Ints
-from crowdlib.labels.comparison import thin
+from crowdlib.experiments.grading import thin
 from crowdlib.labels.tally import gold_tasks, vote_counts
 from crowdlib.labels.votes import Votes
 

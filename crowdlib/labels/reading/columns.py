@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
-from crowdlib.tables import cell_text
+from crowdlib.tables.cells import cell_text
 
 if TYPE_CHECKING:
     Text: TypeAlias = pd.Series[str]

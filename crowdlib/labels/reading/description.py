@@ -10,7 +10,7 @@ import pandas as pd
 from crowdlib._types import Bools, Ints
 from crowdlib.labels.reading.columns import Text, constant, joined
 from crowdlib.labels.reading.privacy import ADDRESS
-from crowdlib.tables import name_key
+from crowdlib.tables.cells import name_key
 
 Names: TypeAlias = str | Sequence[str] | None
 

@@ -14,7 +14,7 @@ import pandas as pd
 from crowdlib.labels.reading.columns import json_text
 from crowdlib.labels.reading.description import Platform
 from crowdlib.labels.reading.platforms import PLATFORMS, label_studio
-from crowdlib.tables import (
+from crowdlib.tables.cells import (
     Source,
     decode,
     name_key,

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crowdlib._formulas import unguard
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.columns import filled, joined
 from crowdlib.labels.reading.description import listing, matches
 from crowdlib.labels.reading.names import GOLD, LABEL, TASK, best_named
-from crowdlib.tables import Source, read_table, source_name
+from crowdlib.tables.cells import Source, read_table, source_name
+from crowdlib.tables.formulas import unguard
 
 
 def read_gold(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from crowdlib.tables import name_key
+from crowdlib.tables.cells import name_key
 
 _THINGS = [
     "item",

@@ -16,7 +16,7 @@ from crowdlib.labels.reading.description import Answers, Export, Names, Request,
 from crowdlib.labels.reading.files import File, open_files, stack
 from crowdlib.labels.reading.gold import gold_notes, overruled, read_gold
 from crowdlib.labels.reading.names import GOLD, best_named
-from crowdlib.tables import Source
+from crowdlib.tables.cells import Source
 
 
 def read_labels(

@@ -3,7 +3,7 @@
 import pytest
 
 from crowdlib import read_labels
-from crowdlib.teaching.log import read_log
+from crowdlib.teaching.fitting.log import read_log
 from tests.labels.reading.samples import FOLDER, rows, table
 
 MTURK = table("HITId,WorkerId,Input.url,Answer.kind", "h1,p,u1,x", "h2,p,u2,y")

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from crowdlib import read_labels
-from crowdlib.tables import read_table
+from crowdlib.tables.cells import read_table
 from tests.labels.reading.samples import FOLDER, SAMPLES, expected, rows
 
 TABLES = [name for name in SAMPLES if not name.endswith(".json")]

@@ -14,7 +14,7 @@ from crowdlib.labels.reading.description import Answers, Export, Platform, Uploa
 from crowdlib.labels.reading.names import GOLD, best_named
 from crowdlib.labels.reading.privacy import is_personal
 from crowdlib.labels.reading.questions import choose_question
-from crowdlib.tables import name_key
+from crowdlib.tables.cells import name_key
 
 _DAMAGED = "\0damaged"  # A key that no field can have.
 

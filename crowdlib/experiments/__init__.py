@@ -1,0 +1,1 @@
+"""Simulated crowds, replays, comparisons and public data sets."""

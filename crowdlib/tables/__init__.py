@@ -1,0 +1,1 @@
+"""Files and frames into cells, and the one place for ids and for known answers."""

@@ -1,0 +1,1 @@
+"""The best policy for a known model, between proven bounds."""

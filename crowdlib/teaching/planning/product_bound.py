@@ -1,0 +1,151 @@
+"""An upper bound for any number of rules, at a cost that is linear in their number.
+
+A function of the belief that no action can improve on, and that is never negative, is at least
+the optimal value. The candidate is a + K Y, where Y = prod_r g_r is a product of `factors`. It is
+multilinear between grid points, so, as in `grid`, only those points need checking. There are too
+many to visit, but with s the chance of staying and beta = discount s, each condition has the form
+
+    p X + q Y' <= slack + K Y,   where X = prod x_r and Y' is Y after the action.
+
+The left side is the largest of (p X / t)^t (q Y' / (1 - t))^(1 - t) over t in [0, 1], and the
+right side is at least (K Y / m)^m (slack / (1 - m))^(1 - m) for any m. Both are products over
+rules, so the worst belief is found one rule at a time, and gives the least `a` that is safe.
+
+The right to reject is worth at most L / Y^n, for an n at which no action improves on that either.
+With several classes, the requester is granted each worker's class for nothing.
+"""
+
+import numpy as np
+
+from crowdlib._types import Floats
+from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.planning.factors import (
+    POINTS,
+    Moves,
+    Prices,
+    factors,
+    minimise,
+    moves_of,
+    natural_prices,
+    reward_line,
+)
+
+_ROUNDING = 1 + 1e-9
+_LESSONS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])  # After a wrong and after a right answer.
+
+
+def product_bound(model: TeachingModel, calls: int) -> float:
+    """Return an upper bound on a new worker's value: the best from this many sets of prices."""
+    shares = model.rates.share
+    return float(
+        sum(shares[group] * _for_class(model, group, calls) for group in range(len(shares)))
+    )
+
+
+def _for_class(model: TeachingModel, group: int, calls: int) -> float:
+    level, slope = reward_line(model, group)
+    stays, moves = 1 - model.rates.leave[group], moves_of(model, group)
+    crude = max(0.0, stays * (level + slope)) / (1 - model.discount * stays) * _ROUNDING
+    if slope == 0 or crude == 0 or model.discount * stays < 1e-6:
+        return float(crude)
+
+    # Hölder's inequality would make the factors safe at powers of sum(p_need) / p_need.
+    holder = np.clip(model.need.sum() / np.maximum(model.need, 1e-9), 1, 1000)
+
+    def bound(settings: Floats) -> float:
+        powers = 1 + max(settings[3], 0) * (holder - 1)
+        g = factors(moves, Prices(*np.exp(settings[:3])), model.tell, powers).max(axis=0)
+        with np.errstate(all="ignore"):
+            found = _bound(model, group, moves, g)
+        return found if np.isfinite(found) else 1e300
+
+    start = np.append(np.log(natural_prices(model, group)) + 0.2, 0.7)
+    return min(float(crude), minimise(bound, start, calls)[1])
+
+
+def _at(table: Floats, beliefs: Floats) -> Floats:
+    """Return `table[rule]` interpolated at `beliefs[..., rule, point]`."""
+    offsets = POINTS * np.arange(len(table))[:, None]
+    return np.asarray(
+        np.interp(beliefs * (POINTS - 1) + offsets, np.arange(table.size), table.ravel())
+    )
+
+
+def _after_test(moves: Moves, table: Floats, discount: float) -> Floats:
+    """Return [choice of lessons, rule, point]: the mean of `table` after a test and its lesson."""
+    after = np.array([_at(table, moves.tested), discount * _at(table, moves.taught)])
+    return np.asarray((after[_LESSONS, [0, 1]] * moves.chance[:, None]).sum(axis=1))
+
+
+def _bound(model: TeachingModel, group: int, moves: Moves, g: Floats) -> float:
+    level, slope = reward_line(model, group)
+    stays, discount = 1 - model.rates.leave[group], model.discount
+    beta, start = discount * stays, model.rates.know[group, :, None]
+    x, u, forgot = np.log(np.maximum(moves.covered, 1e-12)), np.log(g), np.log(_at(g, moves.forgot))
+    m = 1 / (1 + (1 - beta) * np.geomspace(1e-3, 30, 14))[:, None, None]
+
+    def slack(m: Floats, excess: Floats) -> Floats:
+        """Return the slack, over K, for a left side of at most exp(excess) K Y^m."""
+        return np.asarray(((1 - m) * np.exp((excess + m * np.log(m)) / (1 - m))).min(axis=0))
+
+    # Work. The worst belief's term is convex in t, so chords cover it; tangents cover the entropy.
+    odds = np.concatenate(
+        [np.geomspace(1e-3, 0.1, 8), np.geomspace(0.125, 8, 30), 10 ** np.arange(1, 9, 0.5)]
+    )
+    t = np.concatenate([[0], 1 / (1 + 1 / ((1 - beta) * odds)), [1]])
+    worst = np.array(
+        [(forgot + part * (x - forgot) - m * u).max(axis=2).sum(axis=1) for part in t]
+    ).T
+    middle, ends = (t[1:] + t[:-1]) / 2, np.array([t[:-1], t[1:]])
+    worst = np.stack([worst[:, :-1], worst[:, 1:]], axis=1)
+    worst += (1 - ends) * np.log(beta / (1 - middle)) - ends * np.log(middle)
+
+    # Tests, and lessons without one. Here the other rules only forget.
+    others = (forgot - m * u).max(axis=2, keepdims=True)
+    others = others.sum(axis=1, keepdims=True) - others - m * u
+    testing = slack(
+        m[:, None], np.log(beta * _after_test(moves, g, discount)) + others[:, None]
+    ).max(axis=1)
+    lessons = beta * _LESSONS @ moves.chance
+    rest = np.prod(g.max(axis=1)) / g.max(axis=1, keepdims=True)
+    telling = max(0.0, float(((discount * _at(g, moves.told) - g) * rest).max()))
+    power, option = _rejection(model, moves, g, beta, start)
+    first, least = np.prod(_at(g, start)), np.prod(g.min(axis=1))
+
+    def bounds(scale: Floats) -> Floats:
+        """Return the bound for each K."""
+        paid = (worst[..., None] + ends[..., None] * np.log(stays * slope / scale)).max(axis=1)
+        floor = (scale * slack(m, paid).max(axis=0) + stays * level) / (1 - beta)
+        need = scale[:, None, None] * testing - stays * model.cost - lessons * model.teach_cost
+        floor = np.maximum(floor, (need / (1 - beta + (1 - discount) * lessons)).max(axis=(1, 2)))
+        if model.tell:
+            floor = np.maximum(floor, (scale * telling - model.teach_cost) / (1 - discount))
+        lift = np.maximum(0, -floor - scale * least)
+        if power > 0:  # L / Y^n touches -(a + K Y) at this Y.
+            touch = np.maximum(-floor, 0) * power / (power + 1) / scale
+            lift = np.minimum(
+                lift, scale * touch / power * np.exp(power * np.log(touch + 1e-300) + option)
+            )
+        return np.asarray(floor + scale * first + lift)
+
+    scale, width = stays * slope / (1 - beta), 4.0
+    for _ in range(5):
+        scales = scale * np.exp(np.linspace(-width, width, 17))
+        values = bounds(scales)
+        scale, width = scales[values.argmin()], width / 8
+    return float(values.min()) * _ROUNDING
+
+
+def _rejection(
+    model: TeachingModel, moves: Moves, g: Floats, beta: float, start: Floats
+) -> tuple[float, float]:
+    """Return the largest n found at which no action raises 1 / Y^n, and its log at the start."""
+    top = g.max(axis=1)
+    for power in 24 * 0.7 ** np.arange(14):
+        f = (g / top[:, None]) ** -power
+        drift = np.maximum((_at(f, moves.forgot) / f).max(axis=1), 1)
+        testing = (_after_test(moves, f, model.discount) / f).max(axis=(0, 2)) / drift
+        telling = model.discount * (_at(f, moves.told) / f).max() if model.tell else 0
+        if max(beta * drift.prod() * max(1, testing.max()), telling) <= 1:
+            return power, float((np.log(_at(f, start)[:, 0]) - power * np.log(top)).sum())
+    return 0.0, 0.0
