@@ -29,10 +29,8 @@ ifdef SCHEDULER
 export CROWDLIB_SCHEDULER := $(SCHEDULER)
 endif
 
-# The report's values travel in the environment, unexpanded, so that neither make nor the shell reads
-# a file's name as code. This comes before any $(shell), for which make 4.4 would expand them.
-OPTIONS := GOLD OUTPUT TASK WORKER LABEL SHEET WORKFLOW CONFIDENCE SIZE MAX_LABELS
-unexport LABELS $(OPTIONS)
+.DEFAULT_GOAL := figures
+include report.mk
 
 NOTEBOOKS := $(sort $(wildcard notebooks/$(ONLY)*.ipynb))
 # A notebook makes figures if it has full-size parameters. Its files start with its number.
@@ -42,7 +40,7 @@ ifeq ($(NOTEBOOKS),)
 $(error No notebook's name starts with $(ONLY))
 endif
 
-.PHONY: figures quick report test lint installed lab bench clean outputs FORCE
+.PHONY: figures quick test lint installed lab bench clean outputs FORCE
 .DELETE_ON_ERROR:
 
 figures: export CROWDLIB_CHECKPOINTS ?= $(CURDIR)/build/checkpoints
@@ -91,15 +89,6 @@ build/data: FORCE
 build/quick/%.ipynb: notebooks/%.ipynb FORCE | $(READY)
 	@mkdir -p $(@D) && echo Running $<
 	$(PAPERMILL) $< $@ -p output $(@D) $(PARAMS)
-
-$(foreach name,LABELS $(OPTIONS),$(eval report: export REPORT_$(name) := $$(value $(name))))
-option = $(if $(value $(1)),--$(2)="$$REPORT_$(1)")
-switch = $(if $(filter-out 0 no false False,$($(1))),--$(2))
-report: | $(READY)
-	$(if $(value LABELS),,$(error Name the export, as in: make report LABELS=export.csv))
-	@$(BIN)/python -m crowdlib report $(call switch,REJECTED,rejected) $(call switch,EXACT,exact) \
-		$(foreach name,$(OPTIONS),$(call option,$(name),$(shell echo $(name) | tr A-Z_ a-z-))) \
-		-- "$$REPORT_LABELS"
 
 test: | $(READY)
 	$(BIN)/pytest --numprocesses auto --dist loadscope
