@@ -10,19 +10,29 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from PIL import Image
 
 from crowdlib._files import replacing
 from crowdlib._types import PathName
-from crowdlib.plotting.style import use_style
+from crowdlib.plotting.style import PRINT_DPI, SCREEN_DPI, use_style
+
+# A wheel holds the figures inside the package, and a checkout beside it.
+_PACKAGE = Path(__file__).parents[1]
+FIGURES = _PACKAGE / "figures" if (_PACKAGE / "figures").is_dir() else _PACKAGE.parent / "figures"
 
 
 def start(cells: Sequence[str]) -> None:
-    """Set the style, and refuse a papermill parameter that the notebook does not have.
+    """Set the style, show bad input as one line, and refuse an unknown papermill parameter.
 
-    A notebook calls `start(In)` in its imports cell. papermill only warns of an unknown
-    parameter, and would go on to compute the defaults under the wrong name.
+    A notebook calls `start(In)` in its imports cell. From then on a ValueError, TypeError or
+    OSError shows only its message, and `%tb` gives its traceback. papermill only warns of an
+    unknown parameter, and would go on to compute the defaults under the wrong name.
     """
+    from IPython.core.getipython import get_ipython
+
     use_style()
+    if shell := get_ipython():
+        shell.set_custom_exc((ValueError, TypeError, OSError), _one_line)
     injected = [cell for cell in cells if cell.startswith("# Parameters\n")]
     if not injected:
         return
@@ -35,26 +45,55 @@ def start(cells: Sequence[str]) -> None:
             )
 
 
+def say(text: str) -> None:
+    """Display a computed sentence as Markdown, which nbval checks. Dollar signs stay text."""
+    _display({"text/markdown": text.replace("$", r"\$"), "text/plain": text})
+
+
 def show(
-    figure: Figure, name: str = "", data: pd.DataFrame | None = None, output: PathName | None = None
+    figure: Figure,
+    name: str = "",
+    data: pd.DataFrame | None = None,
+    output: PathName | None = None,
+    *,
+    caption: str = "",
 ) -> None:
     """Display a figure. Given an `output` folder, also save it as PNG and PDF, with `data` as CSV.
 
-    The files carry no date or version, so the same numbers give the same bytes.
+    The PNG carries the `caption` for the gallery, where one that starts like "Manino et al.,
+    Figure 4" is listed among that paper's figures. The files carry no date or version, so the
+    same numbers give the same bytes.
     """
-    from IPython.display import display
-
-    display({"image/png": _png(figure), "text/plain": f"<figure {name}>"}, raw=True)
+    _display({"image/png": _png(figure), "text/plain": f"<figure {name}>"})
     if not output:
         return
     if data is None or not name:
         raise ValueError("A figure is saved with its name and the data behind it")
     with replacing(Path(output, f"{name}.png")) as draft:
-        figure.savefig(draft, format="png", dpi=200, metadata={"Software": None})
+        described = {"Software": None, "Description": caption}
+        figure.savefig(draft, format="png", dpi=PRINT_DPI, metadata=described)
     with replacing(Path(output, f"{name}.pdf")) as draft:
         blank = dict.fromkeys(["CreationDate", "Creator", "Producer"])
         figure.savefig(draft, format="pdf", metadata=blank)
     save_table(data, name, output)
+
+
+def full_size(name: str) -> pd.DataFrame | None:
+    """Return the table that `make figures` saved under `name`, or None if there is none."""
+    path = FIGURES / f"{name}.csv"
+    return pd.read_csv(path) if path.is_file() else None
+
+
+def show_full_size(name: str) -> None:
+    """Display the figure that `make figures` saved under `name`."""
+    path, buffer = FIGURES / f"{name}.png", BytesIO()
+    if not path.is_file():
+        say(f"The full-size figure {name} is not here. `make figures` builds it.")
+        return
+    with Image.open(path) as image:
+        image.thumbnail((image.width * SCREEN_DPI / PRINT_DPI, image.height))
+        image.save(buffer, format="png")
+    _display({"image/png": buffer.getvalue(), "text/plain": f"<full-size figure {name}>"})
 
 
 def save_table(data: pd.DataFrame, name: str, output: PathName | None) -> None:
@@ -72,18 +111,18 @@ def print_table(data: pd.DataFrame, digits: int = 3) -> None:
 def explore(draw: Callable[..., Figure], **sliders: tuple[float, float, float, float]) -> None:
     """Display `draw(**values)` under sliders, each given as (value, low, high, step).
 
-    The first drawing happens outside any callback, so an error in it stops the notebook.
+    A slider's range widens to hold its first value. The first drawing happens outside any
+    callback, so an error in it stops the notebook.
     """
     import ipywidgets
-    from IPython.display import display
 
     controls = {}
     for name, (value, low, high, step) in sliders.items():
         whole = all(isinstance(setting, int) for setting in sliders[name])
         controls[name] = (ipywidgets.IntSlider if whole else ipywidgets.FloatSlider)(
             value=value,
-            min=low,
-            max=high,
+            min=min(low, value),
+            max=max(high, value),
             step=step,
             description=name,
             continuous_update=False,
@@ -102,24 +141,36 @@ def explore(draw: Callable[..., Figure], **sliders: tuple[float, float, float, f
             image.value, message.value = picture(), ""
         except ValueError as error:  # Jupyter would hide it in a log and keep the old picture.
             message.value = str(error)
+        image.layout.visibility = "hidden" if message.value else "visible"
 
     for control in controls.values():
         control.observe(update, "value")
     box = ipywidgets.VBox([*controls.values(), message, ipywidgets.Box([image])])
     text = f"Run this cell in JupyterLab for sliders over {', '.join(sliders)}."
-    display(box._repr_mimebundle_() | {"text/plain": text}, raw=True)
+    _display(box._repr_mimebundle_() | {"text/plain": text})
 
 
 def embed(page: str) -> None:
     """Display a whole HTML page in a frame, as a widget, which nbval does not compare."""
     import ipywidgets
-    from IPython.display import display
 
     style = "width: 100%; height: 42em; border: 1px solid #ccc"
     page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)  # Links stay inside.
     frame = ipywidgets.HTML(f'<iframe sandbox srcdoc="{escape(page)}" style="{style}"></iframe>')
     text = "Run this cell in JupyterLab to see the page."
-    display(frame._repr_mimebundle_() | {"text/plain": text}, raw=True)
+    _display(frame._repr_mimebundle_() | {"text/plain": text})
+
+
+def _one_line(shell: Any, kind: type, error: Any, traceback: Any, tb_offset: Any = None) -> None:
+    error._render_traceback_ = lambda: [f"{kind.__name__}: {error}"]  # IPython's documented hook
+    shell.showtraceback((kind, error, traceback))
+    del error._render_traceback_
+
+
+def _display(bundle: dict[str, Any]) -> None:
+    from IPython.display import display
+
+    display(bundle, raw=True)
 
 
 def _assigned(cell: str) -> list[str]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
 LINES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (8, 2)), (0, (2, 1)))
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+SCREEN_DPI, PRINT_DPI = 90, 200
 
 _SETTINGS: dict[Any, Any] = {
     "axes.grid": True,
@@ -21,7 +22,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
-    "figure.dpi": 90,
+    "figure.dpi": SCREEN_DPI,
     "font.size": 10,
     "grid.color": "0.92",
     "legend.fontsize": 9,
