@@ -18,7 +18,7 @@ import crowdlib as cl
 from benchmarks.timing import seconds
 from crowdlib.experiments.grading import coded_truth, grade, thin
 from crowdlib.experiments.sources import SOURCES
-from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.coding import code_labels
 from crowdlib.labels.confusion import dawid_skene
 from crowdlib.labels.crowd_model import Constants, fit_crowd
 from crowdlib.labels.damping import DampingPrior

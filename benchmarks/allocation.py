@@ -15,7 +15,7 @@ from joblib import parallel_config
 
 import crowdlib as cl
 from benchmarks.timing import seconds
-from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.coding import code_labels
 from tests.allocation.plain_allocation import plain_run
 
 CROWD = cl.Crowd.beta(4, 2)

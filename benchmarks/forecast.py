@@ -19,7 +19,7 @@ from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
 from crowdlib.allocation.forecast.pilot import condense
 from crowdlib.allocation.forecast.projects import Project
 from crowdlib.experiments.forecast_check import deep_part, draw_pilot
-from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.coding import code_labels
 
 DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
 # The labels per task in the pilot and in the outcome.

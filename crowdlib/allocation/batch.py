@@ -11,10 +11,12 @@ from crowdlib import _checks
 from crowdlib._types import Bools, Ints, Seed
 from crowdlib.allocation.orders import MAX_REPEATS, Staff, fill, track_record
 from crowdlib.allocation.value import FAIR_TRIAL, SETTLED, Outlook, outlook, within_reach
-from crowdlib.labels.aggregation import Aggregation, code_labels
-from crowdlib.labels.coding import Coded, Gold, Names, gold_table, positions
+from crowdlib.labels.aggregation import Aggregation
+from crowdlib.labels.coding import Coded, code_labels
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.export import Labels
+from crowdlib.tables.ids import Names, positions
+from crowdlib.tables.known import Known, known_table
 
 Source: TypeAlias = Labels | pd.DataFrame | Aggregation | None
 
@@ -38,7 +40,7 @@ def next_batch(
     confidence: float | None = None,
     max_labels: int | None = None,
     workers: Iterable[Any] | Mapping[Any, int] | None = None,
-    gold: "Gold | None" = None,
+    gold: "Known | None" = None,
     classes: Iterable[Any] | None = None,
     rng: Seed = 0,
 ) -> pd.DataFrame:
@@ -98,7 +100,7 @@ def expert_tasks(
     *,
     confidence: float | None = None,
     max_labels: int | None = None,
-    gold: "Gold | None" = None,
+    gold: "Known | None" = None,
     classes: Iterable[Any] | None = None,
 ) -> pd.DataFrame:
     """Return the tasks that `next_batch`, given the same arguments, has set aside unsettled.
@@ -184,7 +186,7 @@ def _offers(workers: Iterable[Any] | Mapping[Any, int]) -> tuple[Names, Ints]:
 
 
 def _project(
-    labels: Source, tasks: Iterable[Any] | None, gold: "Gold | None", classes: Iterable[Any] | None
+    labels: Source, tasks: Iterable[Any] | None, gold: "Known | None", classes: Iterable[Any] | None
 ) -> _Project:
     names = None if tasks is None else _ids("tasks", tasks)
     coded, fit = _fit(labels, gold, classes)
@@ -205,7 +207,7 @@ def _project(
 
 
 def _fit(
-    labels: Source, gold: "Gold | None", classes: Iterable[Any] | None
+    labels: Source, gold: "Known | None", classes: Iterable[Any] | None
 ) -> tuple[Coded | None, CrowdFit | None]:
     if isinstance(labels, Aggregation):
         if gold is not None or classes is not None:
@@ -230,10 +232,10 @@ def _union(known: Names, others: Names) -> Names:
     return known.append(new) if len(known) and len(new) else known if len(known) else new
 
 
-def _is_gold(names: Names, coded: Coded | None, golds: "list[Gold | None]") -> Bools:
+def _is_gold(names: Names, coded: Coded | None, golds: "list[Known | None]") -> Bools:
     """Say which tasks have a known answer, whether or not they have labels."""
     if coded is None:
-        lists = [pd.Index(gold_table(gold)["task"]) for gold in golds if gold is not None]
+        lists = [pd.Index(known_table(gold)["task"]) for gold in golds if gold is not None]
     else:
         unlabelled = coded.dropped["task"][coded.dropped["reason"].str.startswith("gold")]
         lists = [coded.tasks[np.nonzero(coded.gold)[0]], pd.Index(unlabelled)]

@@ -23,7 +23,7 @@ from crowdlib.campaign.setup import (
 )
 from crowdlib.campaign.store import Event, Store
 from crowdlib.labels.aggregation import Aggregation
-from crowdlib.labels.coding import Gold
+from crowdlib.tables.known import Known
 
 
 class Campaign:
@@ -51,7 +51,7 @@ class Campaign:
         path: PathName | None,
         tasks: Iterable[Any],
         classes: Iterable[Any],
-        gold: "Gold | None" = None,
+        gold: "Known | None" = None,
         *,
         budget: float,
         cost: float,

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib.labels.coding import Gold, positions
+from crowdlib.tables.ids import positions
+from crowdlib.tables.known import Known
 
 Id: TypeAlias = str | int | float
 
@@ -71,7 +72,7 @@ def check_size(tasks: int, classes: int) -> None:
 
 
 def code_gold(
-    gold: "Gold | None", classes: list[Id]
+    gold: "Known | None", classes: list[Id]
 ) -> tuple[list[Id | None], list[tuple[Id, int, list[int]]]]:
     """Return the `rules` and `gold` of a `Setup`. Rows of one task pool their answers and rules."""
     table = _gold_table(gold)
@@ -123,7 +124,7 @@ def needs(
     return [_checks.probability("p_need", share) for share in shares.values()]
 
 
-def _gold_table(gold: "Gold | None") -> pd.DataFrame:
+def _gold_table(gold: "Known | None") -> pd.DataFrame:
     if gold is None or isinstance(gold, Mapping | pd.Series):
         pairs = [] if gold is None else list(gold.items())
         gold = pd.DataFrame(pairs, columns=["task", "label"], dtype=object)

@@ -14,9 +14,10 @@ from crowdlib.campaign.fitting import fit_campaign
 from crowdlib.campaign.ledger import CORRECT, KIND, LABEL, RULE, TASK, WORKER, Ledger
 from crowdlib.campaign.store import Event
 from crowdlib.labels.aggregation import Aggregation, summarise
-from crowdlib.labels.coding import Coded, Names
+from crowdlib.labels.coding import Coded
 from crowdlib.labels.confusion import Estimate
 from crowdlib.labels.votes import Votes
+from crowdlib.tables.ids import Names
 from crowdlib.teaching.actions import NONE, WORK
 from crowdlib.teaching.fitting.log import ACTIONS
 
@@ -122,7 +123,8 @@ def _summary(
     votes = Votes(*columns, *map(len, padded))
     votes = votes.take(np.lexsort((votes.worker, votes.task)))
     dropped = pd.DataFrame(columns=["task", "worker", "label", "reason"])
-    result = summarise(Coded(votes, padded[0], padded[1], classes, gold, dropped), fit)
+    audit = np.zeros_like(gold), np.zeros(len(gold))
+    result = summarise(Coded(votes, padded[0], padded[1], classes, gold, dropped, *audit), fit)
     by_task = ("labels", "probabilities", "confidence", "tied", "counts", "is_gold")
     real = {name: getattr(result, name).iloc[: len(tasks)] for name in by_task}
     return replace(result, workers=result.workers.iloc[: len(workers)], **real)

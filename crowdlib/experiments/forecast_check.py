@@ -11,7 +11,7 @@ from crowdlib._types import Floats, Seed
 from crowdlib.allocation.forecast.curves import POLICIES, check_budgets, forecast
 from crowdlib.experiments.datasets import Dataset
 from crowdlib.experiments.replay import replay
-from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.coding import code_labels
 from crowdlib.replication import replicate
 
 

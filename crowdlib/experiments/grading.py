@@ -9,9 +9,10 @@ from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.experiments.datasets import Dataset
 from crowdlib.labels.aggregation import METHODS, TIE, estimate
-from crowdlib.labels.coding import Coded, encode, positions
+from crowdlib.labels.coding import Coded, encode
 from crowdlib.labels.tally import row_maxima
 from crowdlib.labels.votes import Votes
+from crowdlib.tables.ids import positions
 
 SURE = 0.99
 _FLOOR = 1e-15  # The log loss of an answer that was given no chance at all.

@@ -14,12 +14,13 @@ from crowdlib.allocation.online import rank
 from crowdlib.allocation.orders import Staff, fill, track_record
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
 from crowdlib.allocation.value import Outlook, outlook
-from crowdlib.labels.aggregation import METHODS, TIE, code_labels, estimate
-from crowdlib.labels.coding import Gold
+from crowdlib.labels.aggregation import METHODS, TIE, estimate
+from crowdlib.labels.coding import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.one_coin import PRIOR, mean_field
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
+from crowdlib.tables.known import Known
 
 MAX_PAIRS = 20_000_000  # Tasks times workers, when the policy chooses both.
 SCORES = ["spent", "accuracy", "confidence", "calibration_error"]
@@ -37,7 +38,7 @@ class _Setup:
 
 def replay(
     table: pd.DataFrame,
-    truth: Gold,
+    truth: Known,
     policy: str | AllocationPolicy = "uniform",
     *,
     labels_per_task: Sequence[float],

@@ -9,13 +9,15 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints
-from crowdlib.labels.coding import LOST_LABELS, Coded, Gold, Names, encode, positions
+from crowdlib.labels.coding import LOST_LABELS, Coded, code_labels
 from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote, mean_field_with_gold
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.export import Labels
 from crowdlib.labels.tally import gold_tasks, row_maxima
 from crowdlib.labels.votes import Votes
 from crowdlib.labels.workers import agreement, describe_workers
+from crowdlib.tables.ids import Names, positions
+from crowdlib.tables.known import Known
 
 METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
 TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
@@ -86,7 +88,7 @@ class Aggregation:
 
 def aggregate(
     labels: Labels | pd.DataFrame,
-    gold: "Gold | None" = None,
+    gold: "Known | None" = None,
     *,
     method: str = "crowdlib",
     classes: Iterable[Any] | None = None,
@@ -98,7 +100,7 @@ def aggregate(
     Parameters
     ----------
     labels : The result of `read_labels`, or a table of task, worker, label. A worker has one
-        vote on a task: the answer that they gave most often.
+        vote on a task: the last answer that they gave.
     gold : Known answers: a table of task, label, or a Series or dict by task. A task may have
         several accepted answers. They add to the export's own gold, and overrule it.
     method : "crowdlib" (see `fit_crowd`), "majority", "mean-field" or "dawid-skene".
@@ -120,26 +122,6 @@ def aggregate(
     _checks.choice("method", method, METHODS)
     coded = code_labels(labels, gold, classes=classes, earlier=earlier)
     return summarise(coded, estimate(coded.votes, coded.gold, method, max_iterations), method)
-
-
-def code_labels(
-    labels: Labels | pd.DataFrame,
-    gold: "Gold | None" = None,
-    *,
-    classes: Iterable[Any] | None = None,
-    earlier: Aggregation | Sequence[Aggregation] | None = None,
-) -> Coded:
-    """Return the arguments of `aggregate` as arrays."""
-    earlier = [] if earlier is None else earlier
-    results: list[Any] = list(earlier) if isinstance(earlier, list | tuple) else [earlier]
-    if not all(isinstance(result, Aggregation) for result in results):
-        raise TypeError("earlier must be a result of aggregate, or a list of them")
-    batches = [result.coded.table() for result in results]
-    golds: list[Gold] = [result.coded.gold_table() for result in results]
-    if isinstance(labels, Labels):
-        golds.append(labels.gold)
-        labels = labels.table
-    return encode([*batches, labels], golds if gold is None else [*golds, gold], classes)
 
 
 def summarise(coded: Coded, found: Estimate | CrowdFit, method: str = "crowdlib") -> Aggregation:

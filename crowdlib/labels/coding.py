@@ -1,35 +1,27 @@
 """From tables in the caller's own values to `Votes`, accounting for every row left out.
 
 Ids and classes are numbered in sorted order and the votes are sorted, so that the order of the
-rows cannot reach any later sum.
+rows matters only where a worker answered a task twice.
 """
 
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdlib._types import Bools, Ints
+from crowdlib._types import Bools, Floats, Ints
+from crowdlib.labels.export import Labels
 from crowdlib.labels.tally import MAX_CELLS
 from crowdlib.labels.votes import Votes
-
-Gold: TypeAlias = "pd.DataFrame | pd.Series[Any] | Mapping[Any, Any]"
-Names: TypeAlias = "pd.Index[Any]"
+from crowdlib.tables.ids import Names, as_texts, factorize, listing, positions
+from crowdlib.tables.known import Known, known_table
 
 COLUMNS = ["task", "worker", "label"]
-_REASONS = [
-    "",
-    "no task",
-    "no worker",
-    "empty label",
-    "repeat",
-    "worker gave different answers equally often",
-    "also in a later batch",
-]
-LOST_LABELS = _REASONS[2:]  # Those that may leave a named task with no label.
+REPEAT = "repeat by the same worker"
+LOST_LABELS = ["no worker", "empty label"]  # These may leave a named task with no label.
 OTHER = "(other)"  # Stands for the classes not seen, when only one was.
 MAX_CLASSES = 2_000
 
@@ -42,8 +34,10 @@ class Coded:
     ----------
     votes : One per task and worker, sorted by both.
     tasks, workers, classes : The caller's value for each code.
-    gold : Task by class: which answers are accepted. A row of False means no gold.
-    dropped : task, worker, label, reason; a row for each label or gold answer not used.
+    gold, audit : Task by class: which answers are accepted. A row of False means none is known.
+    audit_weight : By task: its weight in the audit, or 0 if it was not audited.
+    dropped : task, worker, label, reason; a row for each label or known answer not used.
+    export : What `read_labels` gave, if the labels came from it, pooled over the batches.
     """
 
     votes: Votes
@@ -52,80 +46,106 @@ class Coded:
     classes: Names
     gold: Bools
     dropped: pd.DataFrame
+    audit: Bools
+    audit_weight: Floats
+    export: Labels | None = None
 
     def table(self) -> pd.DataFrame:
         """Return the votes as task, worker, label."""
         codes = self.votes.task, self.votes.worker, self.votes.label
-        return _named((self.tasks, self.workers, self.classes), codes)
+        columns = zip(COLUMNS, (self.tasks, self.workers, self.classes), codes, strict=True)
+        return pd.DataFrame({column: names[code] for column, names, code in columns})
 
     def gold_table(self) -> pd.DataFrame:
         """Return the gold as task, label."""
         task, label = np.nonzero(self.gold)
         return pd.DataFrame({"task": self.tasks[task], "label": self.classes[label]})
 
+    def audit_table(self) -> pd.DataFrame:
+        """Return the audit as task, label, weight."""
+        table = replace(self, gold=self.audit).gold_table()
+        return table.assign(weight=self.audit_weight[np.nonzero(self.audit)[0]])
+
+
+def code_labels(
+    labels: Labels | pd.DataFrame,
+    gold: "Known | None" = None,
+    *,
+    audit: "Known | None" = None,
+    classes: Iterable[Any] | None = None,
+    earlier: Any = None,
+) -> Coded:
+    """Return the arguments of `aggregate` as arrays, pooled with those of `earlier` results."""
+    results = [] if earlier is None else earlier if isinstance(earlier, list | tuple) else [earlier]
+    before: list[Any] = [getattr(result, "coded", None) for result in results]
+    if not all(isinstance(coded, Coded) for coded in before):
+        raise TypeError("earlier must be a result of aggregate, or a list of them")
+    export = labels if isinstance(labels, Labels) else None
+    table = labels.table if isinstance(labels, Labels) else labels
+    batches = [*(coded.table() for coded in before), table]
+    golds = [*(coded.gold_table() for coded in before), export and export.gold, gold]
+    audits = [*(coded.audit_table() for coded in before), audit]
+    return replace(encode(batches, golds, classes, audits), export=export)
+
 
 def encode(
-    batches: list[pd.DataFrame], gold: list[Gold], classes: Iterable[Any] | None = None
+    batches: Sequence[pd.DataFrame],
+    gold: "Known | None" = (),
+    classes: Iterable[Any] | None = None,
+    audit: "Known | None" = (),
 ) -> Coded:
-    """Pool tables of task, worker, label, oldest first, leaving each worker one vote on a task.
-
-    That vote is the answer they gave most often in the last batch in which they answered. Of
-    the gold, too, the last table that names a task stands.
-    """
-    table = _stack([_columns(batch, COLUMNS, "labels") for batch in batches])
-    names, codes = zip(*(_factorize(table[column]) for column in COLUMNS), strict=True)
-    reason = np.zeros(len(table), np.int8)
-    for column in 2, 1, 0:
-        reason[codes[column] < 0] = 1 + column
-    dropped = [table[reason > 0].assign(reason=np.array(_REASONS)[reason[reason > 0]])]
-    batch = np.repeat(np.arange(len(batches), dtype=np.int32), [len(rows) for rows in batches])
-    if reason.any():
-        codes, batch = tuple(code[reason == 0] for code in codes), batch[reason == 0]
-    if not len(batch):
+    """Pool tables of task, worker, label, oldest first. A worker's last answer to a task counts."""
+    table = _stack([_columns(batch) for batch in batches])
+    names, codes = zip(*(factorize(table[column]) for column in COLUMNS), strict=True)
+    reason = np.select([code < 0 for code in codes], [1, 2, 3]).astype(np.int8)
+    rows = np.flatnonzero(reason == 0)
+    if not len(rows):
         raise ValueError("There are no labels to aggregate: no row has a task, worker and label")
     _check_size(*map(len, names))
+    reason[rows] = 4
+    rows = rows[last_answers(codes[0][rows], codes[1][rows])]
+    reason[rows] = 0
+    reasons = np.array(["", "no task", *LOST_LABELS, REPEAT])[reason[reason > 0]]
+    tasks, task = _used(names[0], codes[0][rows])
+    workers, worker = _used(names[1], codes[1][rows])
 
-    codes, reason = _one_vote_each(codes, batch, len(names[1]), len(names[2]))
-    if reason.any():
-        extra = _named(names, [code[reason > 0] for code in codes])
-        dropped.append(extra.assign(reason=np.array(_REASONS)[reason[reason > 0]]))
-        codes = tuple(code[reason == 0] for code in codes)
-    if not len(codes[0]):
-        raise ValueError("There are no labels to aggregate: each worker contradicts themselves")
-    tasks, task = _used(names[0], codes[0])
-    workers, worker = _used(names[1], codes[1])
-
-    answers, unmatched = _match_gold(gold, tasks)
-    known = _classes(names[2], answers["label"], classes)
+    gold, unused_gold = _match(known_table(gold, extra=()), tasks, "gold")
+    audit, unused_audit = _match(known_table(audit, "audit"), tasks, "audit")
+    voted, label = _used(names[2], codes[2][rows])
+    known = _classes(voted, _stack([gold, audit])["label"], classes)
     _check_size(len(tasks), len(workers), len(known))
-    label = positions(names[2], known)[codes[2]]
-    accepted = np.zeros((len(tasks), len(known)), bool)
-    accepted[answers["task"].to_numpy(int), positions(answers["label"], known)] = True
-    votes = Votes(task, worker, label, len(tasks), len(workers), len(known))
-    return Coded(votes, tasks, workers, known, accepted, _report([*dropped, unmatched]))
+    votes = Votes(task, worker, positions(voted, known)[label], *map(len, (tasks, workers, known)))
+    accepted, weight = np.zeros((2, len(tasks), len(known)), bool), np.zeros(len(tasks))
+    for matrix, answers in zip(accepted, (gold, audit), strict=True):
+        matrix[answers["task"], positions(answers["label"], known)] = True
+    weight[audit["task"]] = audit.get("weight", 1)
+    dropped = _report([table[reason > 0].assign(reason=reasons), unused_gold, unused_audit])
+    return Coded(votes, tasks, workers, known, accepted[0], dropped, accepted[1], weight)
 
 
-def positions(values: Iterable[Any], names: Names) -> Ints:
-    """Return where each value stands in `names`, or -1. The number 1 matches the text "1".
+def last_answers(task: Ints, worker: Ints) -> Ints:
+    """Return the row of each worker's last answer to each task, sorted by task and worker.
 
-    Examples
-    --------
-    >>> positions([7, "007", "8"], pd.Index(["007", "7"])).tolist()
-    [1, 0, -1]
+    This is the one rule for repeats. Unlike a count of the worker's answers, it gives the same
+    vote however the rows are cut into batches, and however those overlap.
     """
-    wanted = pd.Index(values if isinstance(values, pd.Index | pd.Series) else list(values))
-    if not len(wanted) or (wanted.dtype == names.dtype and names.dtype != object):
-        return names.get_indexer(wanted)
-    return _text(names).get_indexer(_text(wanted))
+    pair = task.astype(np.int64) * (int(worker.max(initial=0)) + 1) + worker
+    bits = len(pair).bit_length()
+    if int(pair.max(initial=0)).bit_length() + bits < 64:  # Far faster than an argsort.
+        key = np.sort(pair << bits | np.arange(len(pair)))
+        pair, rows = key >> bits, key & (1 << bits) - 1
+    else:
+        pair = pair[rows := np.argsort(pair, kind="stable")]
+    return np.asarray(rows[np.diff(pair, append=-1) != 0])
 
 
-def _columns(table: object, columns: list[str], what: str) -> pd.DataFrame:
-    needs = f"{what} must be a table with the columns {', '.join(columns)}"
+def _columns(table: object) -> pd.DataFrame:
+    needs = "labels must be a table with the columns task, worker, label"
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"{needs}, not a {type(table).__name__}. `read_labels` reads a file.")
-    if any(list(table.columns).count(column) != 1 for column in columns):
+    if any(list(table.columns).count(column) != 1 for column in COLUMNS):
         raise ValueError(f"{needs}, once each; it has {', '.join(map(str, table.columns))}")
-    return table[columns]
+    return table[COLUMNS]
 
 
 def _stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -133,42 +153,11 @@ def _stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
 
 
-def _text(values: Names) -> Names:
-    """Return values as text. A column of whole numbers with a gap in it arrives as floats."""
-    if isinstance(values.dtype, pd.StringDtype) or values.dtype.kind in "iu":
-        return values.astype(str)
-    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values.tolist())
-    return pd.Index([str(value) for value in whole], dtype=str)
-
-
-def _factorize(column: "pd.Series[Any]") -> tuple[Names, Ints]:
-    """Return the sorted distinct values, and each row's code; -1 if it is missing or blank."""
-    try:
-        codes, found = pd.factorize(column)
-    except TypeError as error:
-        raise TypeError(f"Each {column.name} must be a single value: {error}") from None
-    names = pd.Index(found)
-    if isinstance(names, pd.CategoricalIndex):
-        names = names.astype(names.categories.dtype)
-    names = names.infer_objects()
-    if names.dtype == object:  # Of mixed types, perhaps: 1 and "1" are then one value.
-        names = names[order := np.argsort([isinstance(v, str) for v in names], kind="stable")]
-        codes = np.append(np.argsort(order), -1)[codes]
-    keys = _text(names) if names.dtype == object else names
-    order = keys.argsort(kind="stable")
-    if isinstance(keys.dtype, pd.StringDtype) or keys.dtype == object:
-        order = order[np.asarray(keys.str.strip() != "")[order]]
-    first = ~keys[order].duplicated() if names.dtype == object else np.ones(len(order), bool)
-    rank = np.full(len(names) + 1, -1, np.int32)
-    rank[order] = np.cumsum(first) - 1
-    return names[order[first]].rename(column.name), rank[codes]
-
-
 def _check_size(n_tasks: int, n_workers: int, n_classes: int) -> None:
     if n_classes > MAX_CLASSES:
         raise ValueError(
             f"There are {n_classes:,} different labels, and the limit is {MAX_CLASSES:,} classes. "
-            "Is the label column free text, or an id?"
+            "Is the label column an id, or free text, which is out of scope?"
         )
     if max(n_tasks, n_workers) * n_classes > MAX_CELLS:
         raise ValueError(
@@ -177,103 +166,52 @@ def _check_size(n_tasks: int, n_workers: int, n_classes: int) -> None:
         )
 
 
-def _one_vote_each(
-    codes: tuple[Ints, ...], batch: Ints, n_workers: int, n_classes: int
-) -> tuple[tuple[Ints, ...], Ints]:
-    """Return the codes sorted, and for each row 0 or the number of the reason to leave it out."""
-    sizes = int(batch[-1]) + 1, n_classes, n_workers
-    key = codes[0].astype(np.int64)  # Sorting one packed number is far faster than an argsort.
-    for code, size in zip((codes[1], codes[2], batch), sizes[::-1], strict=True):
-        key *= size
-        key += code
-    key.sort()
-    key, batch = _split(key, sizes[0])
-    pair, label = _split(key, n_classes)
-    reason = np.zeros(len(pair), np.int8)
-    again = pair[1:] == pair[:-1]
-    if again.any():
-        rows = np.flatnonzero(np.append(again, False) | np.append(False, again))
-        reason[rows] = _repeats(pair[rows], label[rows], batch[rows])
-    return (*_split(pair, n_workers), label), reason
-
-
-def _split(key: Ints, size: int) -> tuple[Ints, Ints]:
-    high = key // size  # NumPy divides by a constant much faster than it takes a remainder.
-    key -= high * size
-    return high, key
-
-
-def _repeats(pair: Ints, label: Ints, batch: Ints) -> Ints:
-    rows = pd.DataFrame({"pair": pair, "label": label, "batch": batch})
-    old = batch < rows.groupby("pair")["batch"].transform("max")
-    times = rows.groupby(["pair", "label", "batch"])["pair"].transform("size").mask(old, 0)
-    best = (times == times.groupby(pair).transform("max")) & ~rows.duplicated()
-    torn = best.groupby(pair).transform("sum") > 1
-    return np.select([old, torn, ~best], [6, 5, 4], 0)
-
-
 def _used(names: Names, codes: Ints) -> tuple[Names, Ints]:
     used = np.bincount(codes, minlength=len(names)) > 0
     return (names, codes) if used.all() else (names[used], (np.cumsum(used) - 1)[codes])
 
 
-def _named(names: Iterable[Names], codes: Iterable[Ints]) -> pd.DataFrame:
-    columns = zip(COLUMNS, names, codes, strict=True)
-    return pd.DataFrame({column: values[code] for column, values, code in columns})
+def _match(table: pd.DataFrame, tasks: Names, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the usable known answers, with their tasks coded, and the rest with a reason."""
+    task = positions(table["task"], tasks) if len(table) else np.zeros(0, np.intp)
+    empty = factorize(table["label"])[1] < 0
+    if (lost := (task < 0) & ~empty).any():
+        unknown = listing(table["task"][lost])
+        _warn(f"{name.title()} was not used for tasks that have no labels: {unknown}")
+    reason = np.where(empty, "empty gold answer", f"{name} for a task with no labels")
+    unused = lost | (empty & (name == "gold"))  # An audit's empty row is not filled in yet.
+    return table.assign(task=task)[~lost & ~empty], table.assign(reason=reason)[unused]
 
 
-def gold_table(gold: Gold) -> pd.DataFrame:
-    """Return gold as a table of task and label, with a row for each accepted answer."""
-    if isinstance(gold, Mapping | pd.Series):
-        gold = pd.DataFrame(list(gold.items()), columns=["task", "label"])
-    table = _columns(gold, ["task", "label"], "gold")
-    return table.explode("label", ignore_index=True) if table["label"].dtype == object else table
-
-
-def _match_gold(golds: list[Gold], tasks: Names) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the usable gold, with its tasks coded, and the rest with a reason."""
-    answers, unused = pd.DataFrame({"task": [], "label": []}), []
-    for table in map(gold_table, golds):
-        task, empty = positions(table["task"], tasks), _factorize(table["label"])[1] < 0
-        usable, lost = (task >= 0) & ~empty, (task < 0) & ~empty
-        unused.append(table[empty].assign(reason="empty gold answer"))
-        unused.append(table[lost].assign(reason="gold for a task with no labels"))
-        if lost.any():
-            _warn(f"Gold was not used for tasks that have no labels: {_some(table['task'][lost])}")
-        newer = table.assign(task=task)[usable]
-        answers = _stack([answers[~answers["task"].isin(newer["task"])], newer])
-    return answers, _stack(unused or [pd.DataFrame()])
-
-
-def _classes(voted: Names, gold: "pd.Series[Any]", listed: Iterable[Any] | None) -> Names:
-    answers = _factorize(gold)[0]
+def _classes(voted: Names, answers: "pd.Series[Any]", listed: Iterable[Any] | None) -> Names:
+    given = factorize(answers)[0]
     if listed is None:
-        known, unvoted = voted, answers[positions(answers, voted) < 0]
+        known, unvoted = voted, given[positions(given, voted) < 0]
         if len(unvoted):
-            _check_spelling(unvoted, voted, len(answers))
-            _warn(f"Gold names classes that no worker chose: {_some(unvoted)}")
-            known = _factorize(pd.Series([*voted, *unvoted], name="label"))[0]
+            _check_spelling(unvoted, voted, len(given))
+            _warn(f"Known answers name classes that no worker chose: {listing(unvoted)}")
+            known = factorize(pd.Series([*voted, *unvoted], name="label"))[0]
     else:
         if isinstance(listed, str) or not isinstance(listed, Iterable):
             raise TypeError(f"classes must be a list, not {listed!r}")
         known = pd.Index(list(listed), name="label", tupleize_cols=False)
-        if len(_factorize(known.to_series())[0]) != len(known) or not len(known):
+        if len(factorize(known.to_series())[0]) != len(known) or not len(known):
             raise ValueError("classes must name each class once, and none may be empty")
-        for what, values in ("labels", voted), ("gold answers", answers):
+        for what, values in ("labels", voted), ("known answers", given):
             if len(unknown := values[positions(values, known) < 0]):
-                raise ValueError(f"These {what} are not among the classes: {_some(unknown)}")
+                raise ValueError(f"These {what} are not among the classes: {listing(unknown)}")
     if len(known) > 1:
         return known
     return pd.Index([*known, OTHER if known[0] != OTHER else f"({OTHER})"], name="label")
 
 
 def _check_spelling(unvoted: Names, voted: Names, n_answers: int) -> None:
-    """Refuse gold in other words than the labels: it would prove every worker wrong."""
-    theirs, ours = (_text(names).str.strip().str.lower() for names in (unvoted, voted))
+    """Refuse known answers in other words than the labels: they would prove every worker wrong."""
+    theirs, ours = (as_texts(names).str.strip().str.lower() for names in (unvoted, voted))
     if len(unvoted) == n_answers > 1 or theirs.isin(ours).any():
         raise ValueError(
-            f"The gold has {_some(unvoted)}, but the labels are {_some(voted)}. Spell them alike, "
-            "or list them all in `classes` if they really differ."
+            f"The known answers have {listing(unvoted)}, but the labels are {listing(voted)}. "
+            "Spell them alike, or list them all in `classes` if they really differ."
         )
 
 
@@ -281,12 +219,6 @@ def _report(parts: list[pd.DataFrame]) -> pd.DataFrame:
     columns = [*COLUMNS, "reason"]
     table = _stack([part.astype(object) for part in parts]).reindex(columns=columns)
     return table.sort_values(columns, key=lambda column: column.astype(str), ignore_index=True)
-
-
-def _some(values: "Names | pd.Series[Any]") -> str:
-    distinct = values.drop_duplicates().tolist()
-    more = f" and {len(distinct) - 5:,} more" if len(distinct) > 5 else ""
-    return ", ".join(map(repr, distinct[:5])) + more
 
 
 def _warn(message: str) -> None:

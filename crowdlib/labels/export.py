@@ -32,6 +32,10 @@ class Labels:
         What the reader decided or noticed on the way, in sentences.
     slots
         Where a page shows several items, their numbers. Each replaces "#" in an input's name.
+    kind
+        "class", "rating" or "multiple" (tick boxes) where the export says so, and else None.
+    models
+        task, worker, label: the export's predictions that no annotator saw, by model.
 
     >>> import pandas as pd
     >>> import crowdlib as cl
@@ -50,6 +54,8 @@ class Labels:
     question: str = "label"
     notes: tuple[str, ...] = ()
     slots: tuple[str, ...] = ()
+    kind: str | None = None
+    models: pd.DataFrame = field(default_factory=lambda: _empty("task", "worker", "label"))
 
     def __repr__(self) -> str:
         return (

@@ -6,7 +6,6 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Sequence
-from datetime import datetime, time
 from io import BytesIO, StringIO
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -19,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdlib._types import Ints, PathName
+from crowdlib.tables.ids import as_text
 
 Source: TypeAlias = PathName | pd.DataFrame
 Rows: TypeAlias = Sequence[Sequence[str]]
@@ -129,19 +129,6 @@ def parse_table(
     return _from_text(data, name, keys)
 
 
-def cell_text(value: Any) -> str:
-    """Return one value as a cell: "" if it is missing, and 1.0 as "1"."""
-    if isinstance(value, str):
-        return value
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    if isinstance(value, datetime | time):
-        return value.isoformat()
-    return str(value)
-
-
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
@@ -155,9 +142,9 @@ def _column_text(column: "pd.Series[Any]") -> Any:
     if pd.api.types.is_integer_dtype(column):
         return pc.fill_null(pa.array(column).cast(_TEXT), "")
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
-        return pa.array([cell_text(value) for value in column], _TEXT)
+        return pa.array([as_text(value) for value in column], _TEXT)
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    return pa.array([cell_text(value) for value in values], _TEXT).take(codes)
+    return pa.array([as_text(value) for value in values], _TEXT).take(codes)
 
 
 def _from_workbook(data: bytes, name: str, keys: set[str], sheet: str | None) -> pd.DataFrame:
@@ -175,7 +162,7 @@ def _from_workbook(data: bytes, name: str, keys: set[str], sheet: str | None) ->
         raise ValueError(f"{name} is not a workbook that can be read: {error}") from error
     headers, scores = {}, {}
     for title, rows in sheets.items():
-        sample = [[cell_text(value) for value in row] for row in rows[:_SAMPLE_ROWS]]
+        sample = [[as_text(value) for value in row] for row in rows[:_SAMPLE_ROWS]]
         if any(map(any, sample)):
             headers[title] = _find_header(sample, keys)
             header = sample[headers[title]]
@@ -186,9 +173,9 @@ def _from_workbook(data: bytes, name: str, keys: set[str], sheet: str | None) ->
     if len(best) > 1:
         raise ValueError(f"{name} has a table on each of the sheets {best}. Name one with sheet=.")
     rows, top = sheets[best[0]], headers[best[0]]
-    header = [cell_text(value) for value in rows[top]]
+    header = [as_text(value) for value in rows[top]]
     body = rows[top + 1 :]
-    columns = [pa.array([cell_text(row[i]) for row in body], _TEXT) for i in range(len(header))]
+    columns = [pa.array([as_text(row[i]) for row in body], _TEXT) for i in range(len(header))]
     return _tidy(header, columns, np.arange(len(body)) + top + 2)
 
 

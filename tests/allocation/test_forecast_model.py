@@ -9,7 +9,7 @@ import crowdlib as cl
 from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
 from crowdlib.allocation.forecast.pilot import condense
 from crowdlib.allocation.forecast.workers import Workers
-from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.coding import code_labels
 from crowdlib.labels.votes import Votes
 
 

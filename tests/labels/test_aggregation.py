@@ -55,14 +55,13 @@ def test_a_worker_has_one_vote(method):
     rows = table(*[(1, "p", "a")] * 3, (1, "q", "b"), (1, "r", "b"))
     result = cl.aggregate(rows, method=method)
     assert (result.labels[1], result.counts[1]) == ("b", 3)
-    assert result.dropped.to_numpy().tolist() == [[1, "p", "a", "repeat"]] * 2
+    assert result.dropped.to_numpy().tolist() == [[1, "p", "a", "repeat by the same worker"]] * 2
 
 
-def test_a_worker_who_wavers_is_taken_at_their_usual_answer_or_not_at_all():
+def test_a_worker_who_wavers_is_taken_at_their_last_answer():
     result = cl.aggregate(table(*[(1, "p", x) for x in "abb"], *[(2, "p", x) for x in "ab"]))
-    assert result.labels.to_dict() == {1: "b"}
-    assert result.unlabelled.tolist() == [2]
-    assert len(result.dropped) == 4
+    assert result.labels.to_dict() == {1: "b", 2: "b"}
+    assert len(result.dropped) == 3
 
 
 @every_method
@@ -172,8 +171,8 @@ def test_workers_seen_once_or_twice(classes):
 @every_method
 @given(seed=st.integers(0, 1000), classes=st.integers(2, 4))
 def test_row_order_and_names_do_not_matter(method, seed, classes):
-    stream, rows = np.random.default_rng(seed), crowd(classes, 20, seed).table
-    rows = pd.concat([rows, rows[:9].assign(label=stream.integers(classes, size=9))])
+    rows = crowd(classes, 20, seed).table
+    rows = pd.concat([rows, rows[:9]])
     result = cl.aggregate(rows, method=method, classes=range(classes))
     shuffled = rows.sample(frac=1, random_state=seed)
     again = cl.aggregate(shuffled, method=method, classes=range(classes))
@@ -193,7 +192,7 @@ def test_batches_pool_and_no_label_counts_twice():
         result = cl.aggregate(batch, earlier=earlier)
         assert_frame_equal(result.probabilities, whole.probabilities)
         assert_series_equal(result.counts, whole.counts)
-    assert second.dropped["reason"].tolist() == ["also in a later batch"] * 20
+    assert second.dropped["reason"].tolist() == ["repeat by the same worker"] * 20
 
 
 def test_a_later_batch_replaces_an_answer_and_matches_ids_across_types():
@@ -226,14 +225,13 @@ ROWS = table((1, "p", "a"), (1, "q", "b"))
         ("labels.csv", {}, "read_labels"),
         (ROWS.rename(columns={"task": "item"}), {}, "it has item, worker, label"),
         (ROWS[:0], {}, "no labels to aggregate"),
-        (ROWS.assign(worker="p"), {}, "contradicts"),
         (ROWS.assign(label=[["a"], ["b"]]), {}, "label must be a single value"),
         (table(*[(1, n, n) for n in range(2001)]), {}, "free text"),
         (ROWS, {"method": "best"}, "'majority'"),
         (ROWS, {"classes": ["a", "c"]}, "not among the classes: 'b'"),
         (ROWS, {"classes": ["a", "b", "a"]}, "each class once"),
         (ROWS, {"classes": "ab"}, "must be a list"),
-        (ROWS, {"classes": ["a", "b"], "gold": {1: "c"}}, "gold answers are not among"),
+        (ROWS, {"classes": ["a", "b"], "gold": {1: "c"}}, "known answers are not among"),
         (ROWS, {"gold": ROWS[["task"]]}, "gold must be a table"),
         (ROWS, {"gold": {1: "A"}}, "Spell them alike"),
         (ROWS, {"gold": {1: [True, False]}}, "Spell them alike"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import crowdlib as cl
-from crowdlib.labels.aggregation import code_labels
+from crowdlib.labels.coding import code_labels
 from crowdlib.labels.confusion import dawid_skene, mean_field_with_gold
 
 

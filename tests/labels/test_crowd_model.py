@@ -7,8 +7,8 @@ import pytest
 
 import crowdlib as cl
 from crowdlib.experiments.sources import SOURCES
-from crowdlib.labels.aggregation import code_labels
 from crowdlib.labels.baseline import Baseline
+from crowdlib.labels.coding import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.profiles import profile, weigh_answers, weigh_tasks
 from crowdlib.labels.shrinkage import Shrinkage

@@ -15,9 +15,9 @@ from crowdlib._types import Floats, Seed
 from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
 from crowdlib.allocation.forecast.pilot import Pilot, condense
 from crowdlib.allocation.forecast.projects import MAX_BUDGET, Project
-from crowdlib.labels.aggregation import code_labels
-from crowdlib.labels.coding import Gold
+from crowdlib.labels.coding import code_labels
 from crowdlib.labels.export import Labels
+from crowdlib.tables.known import Known
 
 POLICIES = ("uniform", "adaptive")
 QUANTILES = {"accuracy": 0.5, "low": 0.05, "high": 0.95}
@@ -34,7 +34,7 @@ _VERDICTS = ["out of reach", "unlikely", "likely", "within reach"]
 def forecast(
     labels: Labels | pd.DataFrame,
     labels_per_task: Sequence[float] | float = (3, 5, 10),
-    gold: "Gold | None" = None,
+    gold: "Known | None" = None,
     *,
     tasks: int | None = None,
     max_labels: int | None = None,
@@ -101,7 +101,7 @@ def forecast(
 def forecast_cost(
     labels: Labels | pd.DataFrame,
     target: float,
-    gold: "Gold | None" = None,
+    gold: "Known | None" = None,
     *,
     tasks: int,
     price: float = 1.0,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
-from crowdlib.tables.cells import cell_text
+from crowdlib.tables.ids import as_text
 
 if TYPE_CHECKING:
     Text: TypeAlias = pd.Series[str]
@@ -113,7 +113,7 @@ def json_text(value: Any) -> str:
         return value.strip()
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False)
-    return cell_text(value)
+    return as_text(value)
 
 
 def several(choices: Iterable[str]) -> str:

@@ -11,6 +11,7 @@ from crowdlib.labels.reading.description import listing, matches
 from crowdlib.labels.reading.names import GOLD, LABEL, TASK, best_named
 from crowdlib.tables.cells import Source, read_table, source_name
 from crowdlib.tables.formulas import unguard
+from crowdlib.tables.known import known_table
 
 
 def read_gold(
@@ -44,6 +45,8 @@ def read_gold(
     if len(lines := ids.index[~filled(ids)]):
         raise ValueError(f"{name}, line {lines[0]}: a gold answer has no task.")
     gold = pd.DataFrame({"task": ids, "label": cells[labels[0]]})
+    if "weight" in cells:
+        gold["weight"] = cells["weight"]
     if not _absent(ids, inputs.index.to_series()).all():
         return gold
     # Gold is often written before the platform numbers the tasks, and names them by an input.
@@ -70,6 +73,12 @@ def _shared(columns: Sequence[str], inputs: pd.DataFrame) -> dict[str, str]:
 def overruled(gold: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
     """Return both tables of gold as one. Where both name a task, `newer` stands."""
     return pd.concat([gold[_absent(gold["task"], newer["task"])], newer], ignore_index=True)
+
+
+def read_known(sources: Source | Sequence[Source], labels: Labels) -> pd.DataFrame:
+    """Return task, label and any weight, from files of known answers about `labels`."""
+    listed = sources if isinstance(sources, list | tuple) else [sources]
+    return known_table([read_gold(each, labels.inputs, [], labels.question, []) for each in listed])
 
 
 def with_gold(labels: Labels, source: Source) -> Labels:

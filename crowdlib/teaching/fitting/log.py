@@ -13,7 +13,8 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Ints
-from crowdlib.tables.cells import Source, cell_text, name_key, read_table, source_name
+from crowdlib.tables.cells import Source, name_key, read_table, source_name
+from crowdlib.tables.ids import as_text
 from crowdlib.teaching.actions import KINDS, LEAVE, NONE, TEACH, TEST, WORK
 from crowdlib.teaching.chains import ALSO, Links, linked
 from crowdlib.teaching.model import MAX_RULES
@@ -158,7 +159,7 @@ def _column(frame: pd.DataFrame, name: str, source: str) -> _Column:
 
 def _text(value: Any) -> str:
     several = isinstance(value, list | tuple | set | frozenset | np.ndarray)
-    text = "+".join(map(cell_text, value)) if several else cell_text(value).strip()
+    text = "+".join(map(as_text, value)) if several else as_text(value).strip()
     return unicodedata.normalize("NFC", text)
 
 

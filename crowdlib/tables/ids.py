@@ -1,0 +1,82 @@
+"""When two ids, or two classes, are the same: 7, 7.0 and "7" are one, and "007" is another."""
+
+from collections.abc import Iterable
+from datetime import datetime, time
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from crowdlib._types import Ints
+
+Names: TypeAlias = "pd.Index[Any]"
+
+
+def as_text(value: Any) -> str:
+    """Return the text by which a value is compared: "" if it is missing, and 7.0 as "7"."""
+    if isinstance(value, str):
+        return value
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    if isinstance(value, datetime | time):
+        return value.isoformat()
+    return str(value)
+
+
+def as_texts(values: Iterable[Any]) -> "pd.Index[str]":
+    """Return `as_text` of each value."""
+    index = _index(values)
+    if isinstance(index.dtype, pd.StringDtype) or index.dtype.kind in "iu":
+        return index.astype(str).fillna("")
+    return pd.Index([as_text(value) for value in index.tolist()], dtype=str)
+
+
+def positions(values: Iterable[Any], names: Iterable[Any]) -> Ints:
+    """Return where each value stands among the distinct `names`, or -1.
+
+    >>> positions([7, "007", "8"], ["007", "7"]).tolist()
+    [1, 0, -1]
+    """
+    wanted, known = _index(values), _index(names)
+    if wanted.dtype == known.dtype and known.dtype != object:
+        return known.get_indexer(wanted)
+    return as_texts(known).get_indexer(as_texts(wanted))
+
+
+def factorize(column: "pd.Series[Any]") -> tuple[Names, Ints]:
+    """Return the sorted distinct values, and each row's code; -1 if it is missing or blank."""
+    try:
+        codes, found = pd.factorize(column)
+    except TypeError as error:
+        raise TypeError(f"Each {column.name} must be a single value: {error}") from None
+    names = pd.Index(found)
+    if isinstance(names, pd.CategoricalIndex):
+        names = names.astype(names.categories.dtype)
+    names = names.infer_objects()
+    if names.dtype == object:  # Of mixed types, perhaps. Of 1 and "1", the number is kept.
+        names = names[order := np.argsort([isinstance(v, str) for v in names], kind="stable")]
+        codes = np.append(np.argsort(order), -1)[codes]
+    keys = as_texts(names) if names.dtype == object else names
+    order = keys.argsort(kind="stable")
+    if isinstance(keys.dtype, pd.StringDtype):
+        order = order[np.asarray(keys.str.strip() != "")[order]]
+    first = ~keys[order].duplicated() if names.dtype == object else np.ones(len(order), bool)
+    rank = np.full(len(names) + 1, -1, np.int32)
+    rank[order] = np.cumsum(first) - 1
+    return names[order[first]].rename(column.name), rank[codes]
+
+
+def listing(values: Iterable[Any], limit: int = 5) -> str:
+    """Return the first few distinct values, for a message."""
+    distinct = _index(values).unique()
+    shown = (repr(v[:60] if isinstance(v, str) else v) for v in distinct[:limit].tolist())
+    more = f" and {len(distinct) - limit:,} more" if len(distinct) > limit else ""
+    return ", ".join(shown) + more or "(none)"
+
+
+def _index(values: Iterable[Any]) -> Names:
+    listed = values if isinstance(values, pd.Index | pd.Series | np.ndarray) else list(values)
+    index: Names = pd.Index(listed, tupleize_cols=False)
+    return index
