@@ -1,14 +1,21 @@
 """The one way in which crowdlib compiles a loop."""
 
+import os
+import shutil
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, ParamSpec, TypeVar, cast
-from zlib import crc32
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
+from numba.core import cgutils, event
+from numba.extending import intrinsic
+from platformdirs import user_cache_path
+
+from crowdlib._sources import source_digest
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -23,35 +30,82 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     Kernels release the GIL, so threads run them on all cores. They never use `prange` or
     `fastmath`, under which a sum depends on the machine.
 
-    A kernel may call one of another file if it is imported by name. numba would not notice a
-    change to that file, so its checksum joins the name under which the caller is cached.
+    numba checks only a kernel's own file, though it also builds in the kernels and constants of
+    others. So the cache's folder is named by a digest of every module that the kernel can see.
     """
-    return _compiled(function, allocates=True)
+    return _compiled(function)
 
 
 def light_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Return a `kernel` that may neither make nor return an array, and so counts no references.
+    """Return a `kernel` that is inlined into its callers: for small steps of a hot loop."""
+    return _compiled(function, forceinline=True)
 
-    Counting them is most of the cost of calling a small kernel, and much of compiling it.
+
+@intrinsic  # type: ignore[untyped-decorator]
+def borrowed(typing: Any, kind: Any) -> Any:
+    """Return a kernel's arguments, alone or in tuples, as views whose references are not counted.
+
+    Counting is most of the cost of handing arrays and generators to small kernels in a hot loop.
+    The caller keeps arguments alive. Never borrow an array that the kernel made, which would be
+    freed too early, and never return a borrowed one.
     """
-    return _compiled(function, allocates=False)
+
+    def view(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, numba.types.BaseTuple):
+            for place, part in enumerate(kind):
+                inner = view(context, builder, part, builder.extract_value(value, place))
+                value = builder.insert_value(value, inner, place)
+        elif isinstance(kind, numba.types.Array | numba.types.NumPyRandomGeneratorType):
+            fields = cgutils.create_struct_proxy(kind)(context, builder, value=value)
+            fields.meminfo = cgutils.get_null_value(fields.meminfo.type)
+            value = fields._getvalue()  # As in numba's guide to extensions.
+        else:
+            context.nrt.incref(builder, kind, value)
+        return value
+
+    return kind(kind), lambda context, builder, _, given: view(context, builder, kind, given[0])
 
 
-def _compiled(function: Callable[P, R], allocates: bool) -> Callable[P, R]:
-    if checksum := _imported_kernels(function):
-        function.__qualname__ += f"_{checksum:08x}"
-    compiled = numba.njit(
-        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates
-    )
-    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-        compiled.enable_caching()
-    return cast(Callable[P, R], compiled)
+def _compiled(function: Callable[P, R], **options: bool) -> Callable[P, R]:
+    folder, usual = _cache_folder(function.__module__), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)  # numba reads it only while decorating.
+    try:
+        jit = numba.njit(nogil=True, error_model="numpy", cache=bool(folder), **options)
+        return cast(Callable[P, R], jit(function))
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
-def _imported_kernels(function: Any) -> int:
-    checksum = 0
-    for value in function.__globals__.values():
-        if is_jitted(value) and value.py_func.__module__ != function.__module__:
-            source = Path(value.py_func.__code__.co_filename).read_bytes()
-            checksum = crc32(value.py_func.__qualname__.encode() + source, checksum)
-    return checksum
+def _cache_folder(module: str) -> Path | None:
+    """Return a writable folder for this version of a module's kernels, if there is one."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if not file or not (digest := source_digest([module])):
+        return None
+    beside = Path(file).parent / "__pycache__"
+    for root in Path(numba.config.CACHE_DIR or beside), user_cache_path("crowdlib"):
+        with suppress(OSError):
+            folder = root / f"{module}-{digest}"
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            for outdated in set(beside.glob(f"{module}-*")) - {folder}:
+                shutil.rmtree(outdated, ignore_errors=True)
+            return folder
+    return None
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says once why a first call is slow. The variable that hides progress bars hides it too."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        ours = compiling.data["dispatcher"].py_func.__module__ or ""
+        if ours.startswith("crowdlib.") and not self.said and not os.environ.get("TQDM_DISABLE"):
+            self.said = True
+            print("crowdlib is compiling. Later runs will skip this.", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
