@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import cgutils, event
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from platformdirs import user_cache_path
 
 from crowdlib._sources import source_digest
@@ -39,6 +39,12 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def light_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Return a `kernel` that is inlined into its callers: for small steps of a hot loop."""
     return _compiled(function, forceinline=True)
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Let kernels call `function`, inlined. Called from Python, it stays plain Python."""
+    register_jitable(error_model="numpy", forceinline=True)(function)
+    return function
 
 
 @intrinsic  # type: ignore[untyped-decorator]
