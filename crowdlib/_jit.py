@@ -87,13 +87,13 @@ def _cache_folder(module: str) -> Path | None:
     file = getattr(sys.modules.get(module), "__file__", None)
     if not file or not (digest := source_digest([module])):
         return None
-    beside = Path(file).parent / "__pycache__"
+    name, beside = Path(file).stem, Path(file).parent / "__pycache__"
     for root in Path(numba.config.CACHE_DIR or beside), user_cache_path("crowdlib"):
         with suppress(OSError):
-            folder = root / f"{module}-{digest}"
+            folder = root / f"{name}-{digest}"
             folder.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder).close()
-            for outdated in set(beside.glob(f"{module}-*")) - {folder}:
+            for outdated in set(beside.glob(f"{name}-*")) - {folder}:
                 shutil.rmtree(outdated, ignore_errors=True)
             return folder
     return None

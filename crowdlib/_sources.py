@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
+from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -21,38 +22,43 @@ def source_digest(modules: Iterable[str]) -> str | None:
     a file was edited after this process began, since the code in memory may then differ from it.
     """
     digests: dict[str, bytes] = {}
-    due = set(modules)
+    due, seen = set(modules), set()
     while due:
-        name = due.pop()
-        if name in digests or not (path := _own_file(name)):
-            continue
-        if path.stat().st_mtime > _STARTED:
-            return None
-        digests[name], imported = _read(path, sys.modules[name].__package__)
-        due |= imported
+        seen.add(name := due.pop())
+        if path := _own_file(name):
+            if path.stat().st_mtime > _STARTED:
+                return None
+            digests[name], imported = _read(path, name)
+            due |= imported - seen
     return sha256(repr(sorted(digests.items())).encode()).hexdigest()[:24]
 
 
 def _own_file(module: str) -> Path | None:
-    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__") or ""
-    own = module.partition(".")[0] == "crowdlib" or not file.startswith(_INSTALLED)
-    return Path(file) if own and file.endswith(".py") and Path(file).is_file() else None
+    """Return the source of a module of crowdlib or of the user, without importing it."""
+    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+    if module not in sys.modules:
+        parent = module.rpartition(".")[0]
+        package = parent and _own_file(parent)
+        if not parent or (package and package.stem == "__init__"):
+            spec = PathFinder.find_spec(module, [str(package.parent)] if package else None)
+            file = spec and spec.origin
+    own = file and (module.partition(".")[0] == "crowdlib" or not file.startswith(_INSTALLED))
+    return Path(str(file)) if own and Path(str(file)).is_file() else None
 
 
 @cache
-def _read(path: Path, package: str | None) -> tuple[bytes, set[str]]:
-    """Return the digest of a file, and the names of the modules that it imports."""
+def _read(path: Path, module: str) -> tuple[bytes, set[str]]:
+    """Return the digest of a module's file, and the names of the modules that it imports."""
     source, names = path.read_bytes().replace(b"\r\n", b"\n"), set()
-    statements: list[ast.AST] = [ast.parse(source)]
-    for node in statements:
-        statements += [
-            part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr)
-        ]
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    nodes: list[ast.AST] = [ast.parse(source)] if path.suffix == ".py" else []
+    for node in nodes:
+        nodes += [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr)]
         if isinstance(node, ast.Import):
             for parts in (alias.name.split(".") for alias in node.names):
                 names |= {".".join(parts[: end + 1]) for end in range(len(parts))}
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             base = resolve_name("." * node.level + (node.module or ""), package)
-            for inner in (f"{base}.{alias.name}" for alias in node.names):
-                names |= {inner} if inner in sys.modules else {inner, base}
+            inner = (f"{base}.{alias.name}" for alias in node.names)
+            names |= {name if _own_file(name) else base for name in inner}
     return sha256(source).digest(), names

@@ -12,14 +12,16 @@ import pytest
 import crowdlib as cl
 
 SCRIPT = """
-import os, sys
+import os
 import crowdlib as cl
 from helper import SHIFT
 
 class Draw:
     def __call__(self, stream):
-        print("run", file=sys.stderr)
-        return stream.random() * SCALE + SHIFT + {constant}
+        from late import LATE
+
+        os.write(2, b"run")
+        return stream.random() * SCALE + SHIFT + LATE + {constant}
 
 SCALE = {scale}
 with cl.sweep(checkpoints="kept"):
@@ -28,7 +30,8 @@ with cl.sweep(checkpoints="kept"):
 
 
 def test_a_new_process_reuses_runs_only_of_the_same_code_and_parameters(tmp_path):
-    def runs_made(constant=0, scale=1, shift=0):
+    def runs_made(constant=0, scale=1, shift=0, late=0):
+        (tmp_path / "late.py").write_text(f"LATE = {late}")
         (tmp_path / "helper.py").write_text(f"SHIFT = {shift}")
         (tmp_path / "main.py").write_text(SCRIPT.format(constant=constant, scale=scale))
         command = [sys.executable, "-B", "main.py"]
@@ -37,7 +40,8 @@ def test_a_new_process_reuses_runs_only_of_the_same_code_and_parameters(tmp_path
 
     count, numbers = runs_made()
     assert count == 4 and runs_made() == (0, numbers)
-    assert runs_made(constant=1)[0] == runs_made(scale=2)[0] == runs_made(shift=1)[0] == 4
+    for change in "constant", "scale", "shift", "late":
+        assert runs_made(**{change: 2})[0] == 4, change
 
 
 MADE, LIMIT = [], [0]
@@ -58,7 +62,7 @@ def test_an_interrupted_sweep_resumes_and_a_damaged_file_is_redone(tmp_path):
             LIMIT[0] = 6
             with pytest.raises(KeyboardInterrupt):
                 cl.replicate(counted, 10, 0)
-            next(tmp_path.glob("*/runs-2-3")).write_bytes(b"cut short")
+            next(tmp_path.rglob("output.pkl")).write_bytes(b"cut short")
             LIMIT[0] = 100
             resumed = cl.replicate(counted, 10, 0)
             assert len(MADE) == 6 + 4 + 1
