@@ -19,7 +19,7 @@ from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.allocation.policies import MAX_WEIGHT, AllocationPolicy, Priority
 from crowdlib.allocation.tree import build, pop, put, tie_broken
-from crowdlib.allocation.weights import Ledger, Prior, revise
+from crowdlib.allocation.weights import Purchases, SkillPrior, revise
 
 GROWTH = 1 / 10  # Of the labels, between two sweeps.
 LOCAL_LABELS = 80  # Earlier labels revised for each new one, at most.
@@ -41,8 +41,12 @@ class Draws(NamedTuple):
 
 
 def allocate(
-    policy: AllocationPolicy, draws: Draws, per_worker: int, believed: Floats, prior: Prior | None
-) -> Ledger:
+    policy: AllocationPolicy,
+    draws: Draws,
+    per_worker: int,
+    believed: Floats,
+    prior: SkillPrior | None,
+) -> Purchases:
     """Return the labels that a policy buys.
 
     `believed` holds each worker's accuracy as it is thought to be on arrival. With no `prior`
@@ -53,14 +57,14 @@ def allocate(
     labels = len(draws.right)
     odds = np.full(len(draws.truth), 1.0 if policy.inference else math.nan)
     task = np.empty(labels, dtype=np.uint32)  # Unsigned indices need no test for a negative one.
-    ledger = Ledger(task, np.empty(labels), np.empty(labels), odds, per_worker)  # type: ignore[arg-type]
+    bought = Purchases(task, np.empty(labels), np.empty(labels), odds, per_worker)  # type: ignore[arg-type]
     learns = bool(policy.inference and prior)
     avoids_loops = learns and policy.inference == "belief-propagation"
     skips = min(SKIPS * per_worker, (len(odds) - per_worker) // 10) if avoids_loops else 0
     settings = learns, policy.uses_worker, LOCAL_LABELS // per_worker, skips
-    if not _buy(policy.compiled.ctypes, settings, draws, weights, prior or Prior(), ledger):
+    if not _buy(policy.compiled.ctypes, settings, draws, weights, prior or SkillPrior(), bought):
         raise ValueError(_NOT_A_NUMBER)
-    return ledger
+    return bought
 
 
 def rank(
@@ -99,12 +103,12 @@ def _buy(
     settings: tuple[bool, bool, int, int],
     draws: Draws,
     weights: Floats,
-    prior: Prior,
-    ledger: Ledger,
+    prior: SkillPrior,
+    bought: Purchases,
 ) -> bool:
-    """Fill the ledger. Return False if a priority was not a number."""
+    """Fill `bought`. Return False if a priority was not a number."""
     learns, uses_worker, depth, skips = settings
-    task, vote, factor, odds, per_worker = ledger
+    task, vote, factor, odds, per_worker = bought
     tasks, swept = len(odds), 0
     tie, tree = draws.ties[:tasks].copy(), np.full(2 * tasks, math.inf)
     counts, latest = np.full(tasks, 0), np.full(tasks, -1)
@@ -121,7 +125,7 @@ def _buy(
         if due:
             for other in range(worker):
                 queue[other] = other
-            revise(queue[:worker], ledger, prior)
+            revise(queue[:worker], bought, prior)
             swept = first
         shown = weights[worker] if uses_worker else math.nan
         if due or uses_worker or worker == 0:
@@ -156,7 +160,7 @@ def _buy(
                         queue[size], queued_by[other] = other, worker
                         size += 1
                     label, steps = earlier[label], steps + 1
-            revise(queue[:size], ledger, prior)
+            revise(queue[:size], bought, prior)
 
         for n in range(taken):
             i = out[n]

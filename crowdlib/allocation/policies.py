@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 import numba
 
 from crowdlib import _checks
-from crowdlib.allocation.value import label_value
 
 Priority: TypeAlias = Callable[[int, float, float], float]
 
@@ -107,11 +106,6 @@ def _least_confident(labels: int, log_odds: float, weight: float) -> float:
     return log_odds
 
 
-def _most_valuable(labels: int, log_odds: float, weight: float) -> float:
-    """The rule of `next_batch`. The paper's tasks are equally hard, so all have the same step."""
-    return -label_value(log_odds, 1.0, float(labels), 0.0)
-
-
 def _most_informative(labels: int, log_odds: float, weight: float) -> float:
     """Minus the expectation of Eq. 4, rearranged to keep its digits on nearly settled tasks."""
     doubt = 1 / (1 + math.exp(min(log_odds, 700.0)))
@@ -127,6 +121,6 @@ def _most_informative(labels: int, log_odds: float, weight: float) -> float:
 POLICIES = {
     "uniform": AllocationPolicy(_fewest_labels, inference=None),
     "uncertainty": AllocationPolicy(_least_confident),
-    "adaptive": AllocationPolicy(_most_valuable, "belief-propagation"),
+    "adaptive": AllocationPolicy(_least_confident, "belief-propagation"),
     "information-gain": AllocationPolicy(_most_informative, uses_worker=True),
 }

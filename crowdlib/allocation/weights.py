@@ -9,20 +9,25 @@ no logarithm and touches only that worker's tasks. There are two rules:
   that they might have. It is exact where tasks and workers form no loop.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
-from crowdlib._jit import kernel
+from crowdlib._jit import helper, kernel
 from crowdlib._types import Floats, Ints
+from crowdlib.labels.one_coin import estimated_accuracy
 from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.worker_kinds import histogram
 
 MAX_NODES = 16
 _QUANTILES = 4096
+_GRID = 50  # Skills each side of 0, on which a fit is compared with its mirror image.
 _SAFE_PRODUCT = 24  # So many likelihoods, each at least 1e-9, cannot underflow.
 
 
-class Ledger(NamedTuple):
+class Purchases(NamedTuple):
     """The labels so far. Worker j gave the `per_worker` labels numbered from j * per_worker."""
 
     task: Ints
@@ -32,8 +37,8 @@ class Ledger(NamedTuple):
     per_worker: int
 
 
-class Prior(NamedTuple):
-    """A Beta prior for mean field or, if there are `skills`, a prior for belief propagation."""
+class SkillPrior(NamedTuple):
+    """A Beta prior for mean field and, if there are `skills`, a prior for belief propagation."""
 
     alpha: float = 0.0
     beta: float = 0.0
@@ -41,13 +46,11 @@ class Prior(NamedTuple):
     chances: Floats = np.empty(0)
 
 
-def quadrature_prior(crowd: Crowd, per_worker: int) -> Prior:
+def quadrature_prior(crowd: Crowd, per_worker: int) -> SkillPrior:
     """Return a few skills that stand for the whole crowd: its Gaussian quadrature, by Lanczos.
 
     The likelihood of n votes is a polynomial of degree n in the skill, so n // 2 + 1 are enough.
     """
-    from scipy.special import betaincinv
-
     quantiles = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     accuracies = betaincinv(*crowd.shape, quantiles) if crowd.shape else np.array(crowd.accuracies)
     skills = 2 * accuracies - 1
@@ -60,29 +63,43 @@ def quadrature_prior(crowd: Crowd, per_worker: int) -> Prior:
             break
         basis = np.vstack([basis, row / np.linalg.norm(row)])
     nodes, vectors = np.linalg.eigh((basis * skills) @ basis.T)
-    return Prior(skills=nodes.clip(-1 + 1e-9, 1 - 1e-9), chances=vectors[0] ** 2)
+    # Rounding hides the last digits, which vary with the BLAS and could change a choice of task.
+    skills, chances = nodes.round(9).clip(-1 + 1e-9, 1 - 1e-9), vectors[0] ** 2
+    return SkillPrior(*crowd.prior or (0.0, 0.0), skills, chances.astype(np.float32).astype(float))
+
+
+def orient(bought: Purchases, crowd: Crowd) -> None:
+    """Reverse every answer, if the crowd makes that likelier.
+
+    Votes fit an answer key and its mirror image, with every accuracy p turned into 1 - p, equally
+    well. Only the prior tells them apart, and revising one worker at a time never crosses over.
+    """
+    skills, chances = np.linspace(-1, 1, 2 * _GRID + 1), histogram(crowd, _GRID)
+    if _log_odds_of_mirror(bought, skills, chances) > 1e-6:
+        with np.errstate(divide="ignore", over="ignore"):
+            bought.odds[:], bought.factor[:] = 1 / bought.odds, 1 / bought.factor
 
 
 @kernel
-def revise(workers: Ints, ledger: Ledger, prior: Prior) -> None:
-    """Revise each of `workers` in turn. Their labels must all be in the ledger."""
+def revise(workers: Ints, bought: Purchases, prior: SkillPrior) -> None:
+    """Revise each of `workers` in turn. Their labels must all have been bought."""
     if len(prior.skills):
-        _propagate(workers, ledger, prior.skills, prior.chances)
+        _propagate(workers, bought, prior.skills, prior.chances)
     else:
-        _mean_field(workers, ledger, prior.alpha, prior.beta)
+        _mean_field(workers, bought, prior.alpha, prior.beta)
 
 
 @kernel
-def _mean_field(workers: Ints, ledger: Ledger, alpha: float, beta: float) -> None:
-    task, vote, factor, odds, per_worker = ledger
+def _mean_field(workers: Ints, bought: Purchases, alpha: float, beta: float) -> None:
+    task, vote, factor, odds, per_worker = bought
     for worker in workers:
         first = worker * per_worker
         last = min(first + per_worker, len(task))
-        agreement = 0.0  # The expected number of right answers, less that of wrong ones.
+        right = 0.0
         for n in range(first, last):
-            agreement += vote[n] * (1 - 2 / (1 + odds[task[n]]))
-        right, wrong = last - first + agreement + 2 * alpha, last - first - agreement + 2 * beta
-        up, down = right / wrong, wrong / right
+            right += 0.5 + vote[n] * (0.5 - 1 / (1 + odds[task[n]]))
+        p = estimated_accuracy(right, last - first, alpha, beta)
+        up, down = p / (1 - p), (1 - p) / p
         for n in range(first, last):
             new = up if vote[n] > 0 else down
             odds[task[n]] *= new / factor[n]
@@ -90,18 +107,17 @@ def _mean_field(workers: Ints, ledger: Ledger, alpha: float, beta: float) -> Non
 
 
 @kernel
-def _propagate(workers: Ints, ledger: Ledger, skills: Floats, chances: Floats) -> None:
+def _propagate(workers: Ints, bought: Purchases, skills: Floats, chances: Floats) -> None:
     """Inner loops run over labels, with unsigned indices, which nearly halves the time."""
-    task, vote, factor, odds, per_worker = ledger
+    task, vote, factor, odds, per_worker = bought
     support, total, skill = np.empty(per_worker), np.empty(per_worker), np.empty(per_worker)
     posterior = np.empty(len(skills))
     for worker in workers:
         first = np.uint64(worker * per_worker)
         labels = min(per_worker, len(task) - worker * per_worker)
         for k in range(np.uint64(labels)):
-            # What the task's other labels say of this vote, from -1 (wrong) to +1 (right).
             n = first + k
-            support[k] = vote[n] * (1 - 2 * factor[n] / (factor[n] + odds[task[n]]))
+            support[k] = _support(vote[n], factor[n], odds[task[n]])
             total[k] = skill[k] = 0.0
         scale = 1.0
         for start in range(0, labels, _SAFE_PRODUCT):
@@ -123,3 +139,32 @@ def _propagate(workers: Ints, ledger: Ledger, skills: Floats, chances: Floats) -
             new = (total[k] + vote[n] * skill[k]) / (total[k] - vote[n] * skill[k])
             odds[task[n]] *= new / factor[n]
             factor[n] = new
+
+
+@kernel
+def _log_odds_of_mirror(bought: Purchases, skills: Floats, chances: Floats) -> float:
+    """Compare each worker's likelihood under the prior and under the prior reversed."""
+    task, vote, factor, odds, per_worker = bought
+    total, likelihood = 0.0, np.empty(len(skills))
+    for first in range(0, len(task), per_worker):
+        for g in range(len(skills)):
+            likelihood[g] = 1.0
+        for n in range(first, min(first + per_worker, len(task))):
+            support, top = _support(vote[n], factor[n], odds[task[n]]), 1.0
+            if (n - first + 1) % _SAFE_PRODUCT == 0:
+                for g in range(len(skills)):
+                    top = max(top if g else 1e-300, likelihood[g])
+            for g in range(len(skills)):
+                likelihood[g] *= (1 + support * skills[g]) * (1 / top)
+        same = mirrored = 1e-300
+        for g in range(len(skills)):
+            same += likelihood[g] * chances[g]
+            mirrored += likelihood[g] * chances[-1 - g]
+        total += math.log(mirrored) - math.log(same)
+    return total
+
+
+@helper
+def _support(vote: float, factor: float, odds: float) -> float:
+    """Return what a task's other labels say of a vote, from -1 (wrong) to +1 (right)."""
+    return vote * (1 - 2 * factor / (factor + odds))

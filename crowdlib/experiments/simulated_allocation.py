@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._types import Floats, Ints, Seed
+from crowdlib._types import Seed
 from crowdlib.allocation.online import Draws, allocate
 from crowdlib.allocation.policies import AllocationPolicy, resolve
-from crowdlib.allocation.weights import Ledger, Prior, quadrature_prior, revise
+from crowdlib.allocation.weights import SkillPrior, orient, quadrature_prior, revise
 from crowdlib.labels.one_coin import mean_field, share_right, weighted_vote
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
-from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.crowd import Crowd, checked
 
 MAX_LABELS = 20_000_000
 TOLERANCE = 1e-4  # Of the final inference, on each worker's accuracy.
 # A few tasks of a large project settle slowly. Waiting for them moves accuracy by under 0.0003.
 MAX_SWEEPS = 30
-FINAL_SWEEPS = 5  # Of belief propagation, which the online rule leaves near its fixed point.
+FINAL_SWEEPS = 6  # Of mean field and then of belief propagation, for a policy that uses both.
 
 
 def simulate_allocation(
@@ -37,7 +37,8 @@ def simulate_allocation(
 
     Workers arrive one at a time and never repeat a task. When the budget is spent, the policy's
     inference gives the answers, with the crowd itself as its prior (for mean field, the Beta of
-    the same mean and variance). Policies given the same seed meet the same workers.
+    the same mean and variance). Of those answers and their mirror image, the likelier is kept.
+    Policies given the same seed meet the same workers.
 
     Parameters
     ----------
@@ -70,60 +71,50 @@ def _sizes(
     crowd: Crowd, tasks: int, labels_per_task: float, labels_per_worker: int
 ) -> tuple[int, int, int]:
     """Return the checked numbers of tasks, of labels in all, and of labels from each worker."""
-    if not isinstance(crowd, Crowd):
-        raise TypeError(f"crowd must be a Crowd, such as Crowd.beta(4, 2), not {crowd!r}")
+    checked(crowd)
     tasks = _checks.count("tasks", tasks, high=MAX_LABELS)
     budget = tasks * _checks.number("labels_per_task", labels_per_task, 0)
     _checks.number("tasks times labels_per_task", budget, high=MAX_LABELS)
     return tasks, round(budget), min(_checks.count("labels_per_worker", labels_per_worker), tasks)
 
 
-def _prior(crowd: Crowd, policy: AllocationPolicy, per_worker: int) -> Prior | None:
+def _prior(crowd: Crowd, policy: AllocationPolicy, per_worker: int) -> SkillPrior | None:
     """Return what the policy's inference assumes of a worker, or None if all are alike."""
     if crowd.prior is None:
         return None
     if policy.inference == "belief-propagation":
         return quadrature_prior(crowd, per_worker)
-    return Prior(*crowd.prior)
-
-
-def _project(
-    crowd: Crowd,
-    policy: AllocationPolicy,
-    sizes: tuple[int, int, int],
-    prior: Prior | None,
-    rng: np.random.Generator,
-) -> tuple[Ledger, Ints, Floats]:
-    """Return one project's labels, its right answers and its workers' true accuracies."""
-    tasks, budget, per_worker = sizes
-    accuracies = crowd.sample(max(1, -(-budget // per_worker)), rng)
-    truth = rng.integers(2, size=tasks)
-    right = rng.random(budget) < accuracies.repeat(per_worker)[:budget]
-    draws = Draws(2.0 * truth - 1, 2.0 * right - 1, rng.random(tasks + budget))
-    believed = accuracies if prior is None else np.full(len(accuracies), crowd.mean)
-    return allocate(policy, draws, per_worker, believed, prior), truth, accuracies
-
-
-def _votes(ledger: Ledger) -> Votes:
-    worker = np.arange(len(ledger.task)) // ledger.per_worker
-    columns = ledger.task.astype(np.int64), worker, (ledger.vote > 0).astype(np.int64)
-    return Votes(*columns, len(ledger.odds), worker.max(initial=0) + 1, 2)
+    return SkillPrior(*crowd.prior)
 
 
 def _accuracy(
     crowd: Crowd,
     policy: AllocationPolicy,
     sizes: tuple[int, int, int],
-    prior: Prior | None,
+    prior: SkillPrior | None,
     rng: np.random.Generator,
 ) -> float:
-    ledger, truth, accuracies = _project(crowd, policy, sizes, prior, rng)
+    """Simulate one project."""
+    tasks, budget, per_worker = sizes
+    accuracies = crowd.sample(max(1, -(-budget // per_worker)), rng)
+    truth, worker = rng.integers(2, size=tasks), np.arange(budget) // per_worker
+    right = rng.random(budget) < accuracies[worker]
+    draws = Draws(2.0 * truth - 1, 2.0 * right - 1, rng.random(tasks + budget))
+    believed = accuracies if prior is None else np.full(len(accuracies), crowd.mean)
+    bought = allocate(policy, draws, per_worker, believed, prior)
+    label = (bought.vote > 0).astype(np.int64)
+    votes = Votes(bought.task.astype(np.int64), worker, label, tasks, len(accuracies), 2)
     if prior is None:
-        return share_right(weighted_vote(_votes(ledger), accuracies), truth)
-    if policy.inference == "belief-propagation":
-        revise(np.tile(np.arange(len(accuracies)), FINAL_SWEEPS), ledger, prior)
-        first = 1 / (1 + ledger.odds)
-        return share_right(np.column_stack([first, 1 - first]), truth)
-    shape = prior.alpha, prior.beta
-    fit = mean_field(_votes(ledger), shape, tolerance=TOLERANCE, max_iterations=MAX_SWEEPS)
-    return share_right(fit.probabilities, truth)
+        return share_right(weighted_vote(votes, accuracies), truth)
+    # Starting again from the majority vote undoes any early, self-confirming view of a worker.
+    propagates = policy.inference == "belief-propagation"
+    sweeps = FINAL_SWEEPS if propagates else MAX_SWEEPS
+    fit = mean_field(votes, (prior.alpha, prior.beta), tolerance=TOLERANCE, max_iterations=sweeps)
+    up = (fit.accuracies / (1 - fit.accuracies))[worker]
+    bought.factor[:] = np.where(label, up, 1 / up)
+    bought.odds[:] = fit.probabilities[:, 1] / (fit.probabilities[:, 0] + 1e-300)
+    if propagates:
+        revise(np.tile(np.arange(len(accuracies)), FINAL_SWEEPS), bought, prior)
+    orient(bought, crowd)
+    no = 1 / (1 + bought.odds)
+    return share_right(np.column_stack([no, 1 - no]), truth)

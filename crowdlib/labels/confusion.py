@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats
-from crowdlib.labels.one_coin import PRIOR, mean_field, weighted_vote
+from crowdlib.labels.one_coin import mean_field
 from crowdlib.labels.tally import arrange, normalise, vote_counts
 from crowdlib.labels.votes import Votes
 
@@ -35,24 +35,8 @@ def majority_vote(votes: Votes, gold: Bools | None = None) -> Floats:
 
 def mean_field_with_gold(votes: Votes, gold: Bools, *, max_iterations: int = 1000) -> Estimate:
     """Run `mean_field`, holding the gold tasks at their answers and starting from those alone."""
-    if not gold.any():
-        fit = mean_field(votes, max_iterations=max_iterations)
-        return Estimate(fit.probabilities, fit.iterations, fit.converged)
-    probabilities = gold / np.maximum(gold.sum(axis=1, keepdims=True), 1)
-    accuracies = np.zeros(votes.n_workers)
-    for iteration in range(1, max_iterations + 1):
-        right, given = (
-            np.bincount(votes.worker, weights, votes.n_workers)
-            for weights in (
-                probabilities[votes.task, votes.label],
-                probabilities.sum(1)[votes.task],
-            )
-        )
-        before, accuracies = accuracies, (right + PRIOR[0]) / (given + sum(PRIOR))
-        probabilities = normalise(weighted_vote(votes, accuracies), gold)
-        if iteration > 1 and np.abs(accuracies - before).max() <= 1e-6:
-            return Estimate(probabilities, iteration, True)
-    return Estimate(probabilities, max_iterations, False)
+    fit = mean_field(votes, gold=gold, max_iterations=max_iterations)
+    return Estimate(fit.probabilities, fit.iterations, fit.converged)
 
 
 def dawid_skene(

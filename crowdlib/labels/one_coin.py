@@ -6,14 +6,14 @@ log((K - 1) p / (1 - p)) to the log-probability of the class that it names. K = 
 
 import math
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdlib import _checks
-from crowdlib._jit import kernel
-from crowdlib._types import Floats, Ints
+from crowdlib._jit import helper, kernel
+from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.votes import Votes
 
 PRIOR = (4.0, 2.0)  # The paper's crowd.
@@ -75,6 +75,7 @@ def mean_field(
     votes: Votes,
     prior: tuple[float, float] = PRIOR,
     *,
+    gold: Bools | None = None,
     start: ArrayLike | None = None,
     tolerance: float = 1e-6,
     max_iterations: int = 1000,
@@ -85,7 +86,8 @@ def mean_field(
     ----------
     votes : The labels.
     prior : Alpha and beta of the Beta prior on a worker's accuracy.
-    start : Accuracies to begin from. By default, the prior's mean.
+    gold : Known answers, task by class. Those tasks are held to them.
+    start : Accuracies to begin from. By default, those that the prior and the gold alone give.
     tolerance : Stop once a sweep moves no accuracy by more than this.
     max_iterations : Stop after this many sweeps in any case.
 
@@ -97,21 +99,27 @@ def mean_field(
     >>> mean_field(votes).accuracies.round(2).tolist()
     [0.71, 0.71, 0.54]
     """
-    alpha, beta = check_prior(prior)
+    if np.shape(prior) != (2,):
+        raise ValueError(f"prior must be a pair (alpha, beta), not {prior!r}")
+    alpha, beta = (_checks.number("prior", value, 0, above=True) for value in prior)
     tolerance = _checks.number("tolerance", tolerance, 0)
     max_iterations = _checks.count("max_iterations", max_iterations)
-    if start is None:
-        start = np.full(votes.n_workers, alpha / (alpha + beta))
-    accuracies = _accuracies(votes, start)
-    probabilities = np.empty((votes.n_tasks, votes.n_classes))
     cell = votes.task * votes.n_classes + votes.label
+    base, record = np.zeros((votes.n_tasks, votes.n_classes)), np.zeros((2, votes.n_workers))
+    if gold is not None:
+        known = gold.any(axis=1)
+        base[known[:, None] & ~gold] = -np.inf
+        for row, counted in zip(record, (gold.ravel()[cell], known[votes.task]), strict=True):
+            row[:] = np.bincount(votes.worker, counted, votes.n_workers)
+    if start is None:
+        start = estimated_accuracy(record[0], record[1], alpha, beta)
+    accuracies, probabilities = _accuracies(votes, start), np.empty_like(base)
     iterations, change = _sweeps(
         cast(Ints, cell.view(np.uint64)),  # Unsigned indices need no test for a negative one.
         cast(Ints, votes.worker.view(np.uint64)),
-        np.bincount(votes.worker, minlength=votes.n_workers) + alpha + beta,
-        alpha,
-        tolerance,
-        max_iterations,
+        np.bincount(votes.worker, minlength=votes.n_workers),
+        base.ravel(),
+        (alpha, beta, tolerance, max_iterations),
         accuracies,
         probabilities,
     )
@@ -131,12 +139,10 @@ def share_right(probabilities: Floats, truth: Ints) -> float:
     return float(np.mean(best[truth, np.arange(len(truth))] / best.sum(axis=0)))
 
 
-def check_prior(prior: tuple[float, float]) -> tuple[float, float]:
-    """Return the two positive parameters of a Beta prior."""
-    if np.shape(prior) != (2,):
-        raise ValueError(f"prior must be a pair (alpha, beta), not {prior!r}")
-    alpha, beta = (_checks.number("prior", value, 0, above=True) for value in prior)
-    return alpha, beta
+@helper
+def estimated_accuracy(right: Any, labels: Any, alpha: float, beta: float) -> Any:
+    """Return Eq. 3, for a worker who is expected to have `right` of their `labels` right."""
+    return (right + alpha) / (labels + alpha + beta)
 
 
 def _accuracies(votes: Votes, values: ArrayLike) -> Floats:
@@ -169,33 +175,33 @@ def _normalise(scores: Floats) -> None:
 def _sweeps(
     cell: Ints,
     worker: Ints,
-    seen: Floats,
-    alpha: float,
-    tolerance: float,
-    max_iterations: int,
+    labels: Ints,
+    base: Floats,
+    settings: tuple[float, float, float, int],
     accuracies: Floats,
     probabilities: Floats,
 ) -> tuple[int, float]:
-    """Update the last two arguments; `seen` is Eq. 3's denominator, `cell` a flat index."""
+    """Update the last two arguments; `cell` indexes them flat, as it does the log-prior `base`."""
+    alpha, beta, tolerance, max_iterations = settings
     flat = probabilities.reshape(-1)
     wrong_classes = probabilities.shape[1] - 1
-    weight, agreed = np.empty(len(seen)), np.empty(len(seen))
+    weight, agreed = np.empty(len(labels)), np.empty(len(labels))
     iterations, change = 0, math.inf
     while iterations < max_iterations and change > tolerance:
-        for j in range(len(seen)):
+        for j in range(len(labels)):
             p = min(max(accuracies[j], 1e-15), 1 - 1e-15)  # A start of 0 or 1 stays finite.
             weight[j] = math.log(wrong_classes * p / (1 - p))
-            agreed[j] = alpha
+            agreed[j] = 0.0
         for n in range(len(flat)):
-            flat[n] = 0.0
+            flat[n] = base[n]
         for n in range(len(cell)):
             flat[cell[n]] += weight[worker[n]]
         _normalise(probabilities)
         for n in range(len(cell)):
             agreed[worker[n]] += flat[cell[n]]
         change = 0.0
-        for j in range(len(seen)):
-            p = agreed[j] / seen[j]
+        for j in range(len(labels)):
+            p = estimated_accuracy(agreed[j], labels[j], alpha, beta)
             change = max(change, abs(p - accuracies[j]))
             accuracies[j] = p
         iterations += 1

@@ -1,5 +1,6 @@
 """What accuracy does a budget buy?
 
-The paper's own formulas, and the bounds, are in `steps`, `homogeneous` and `bounds`.
-`evolution` follows inference sweep by sweep when skills are unknown.
+Skills known: `steps`, `uniform`, `adaptive` (over `walk_solvers`), `homogeneous` and `bounds`.
+Skills learnt: `evolution` for uniform allocation and `collapsing` for adaptive, over `worker_kinds`
+and `message_sums`. docs/equations.md maps the paper's equations to these modules.
 """

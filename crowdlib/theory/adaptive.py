@@ -6,25 +6,23 @@ attainable thresholds is spent by using each on a share of the tasks, which give
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 from crowdlib import _checks
-from crowdlib._types import Floats
-from crowdlib.theory._bounded import atomic_walk, lattice_walk, smooth_walk
-from crowdlib.theory._collapsing import uncertainty_accuracy
-from crowdlib.theory._workers import checked_sizes
 from crowdlib.theory.bounds import MAX_THRESHOLD, label_bound
-from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.collapsing import uncertainty_accuracy
+from crowdlib.theory.crowd import Crowd, checked
 from crowdlib.theory.homogeneous import equal_steps
-from crowdlib.theory.steps import TIE, checked, evidence, logistic, weights
+from crowdlib.theory.steps import TIE, evidence, weights
 from crowdlib.theory.uniform import budget
+from crowdlib.theory.walk_solvers import LOWEST, atomic_walk, lattice_walk, smooth_walk, spend
+from crowdlib.theory.worker_kinds import checked_sizes
 
 _CERTAIN = 25.0  # Beyond this threshold fewer than 1e-10 of the answers are wrong.
-_LOWEST = 1e-9
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +76,7 @@ def adaptive_walk(crowd: Crowd, threshold: float) -> Walk:
         labels, accuracy = equal_steps(float(sizes[0]), threshold)
     else:
         solve = atomic_walk if crowd.shape is None else smooth_walk
-        labels, accuracy = solve(crowd, max(threshold, _LOWEST)).tolist()
+        labels, accuracy = solve(crowd, max(threshold, LOWEST)).tolist()
     return Walk(threshold, labels, min(accuracy, 1.0), label_bound(crowd, threshold))
 
 
@@ -141,46 +139,13 @@ def _spend(crowd: Crowd, labels: float, ceiling: float) -> tuple[float, float]:
     labels *= 1 + 1e-7  # Thresholds that cost exactly the budget must not fail by rounding.
     # Wald's identity without the overshoot puts the threshold below this, for finite steps.
     gain = labels * float(shares @ evidence(sizes))
-    high = float(np.clip(gain + math.sqrt(2 * gain), 2 * _LOWEST, ceiling))
+    guess = float(np.clip(gain + math.sqrt(2 * gain), 2 * LOWEST, ceiling))
+    rough = spend(partial(lattice_walk, crowd, cells=100), labels, guess, ceiling, 2e-3)[0]
     # A lattice is enough even for atoms. At the threshold, stopping and going on are equally
     # good, so smearing an atom across it moves the result along the curve and not off it.
-    rough = cache(partial(lattice_walk, crowd, cells=100))
-    fine = (
-        partial(lattice_walk, crowd, cells=2048)
-        if crowd.shape is None
-        else partial(smooth_walk, crowd)
-    )
-    if rough(_LOWEST)[0] > labels:
-        return 0.0, _chord(np.array([0, 0.5]), rough(_LOWEST), labels)
-    low = _LOWEST
-    while high > 1.001 * low:
-        middle = (low + high) / 2
-        low, high = (middle, high) if rough(middle)[0] <= labels else (low, middle)
-    return _refine(cache(fine), labels, high, ceiling)
-
-
-def _refine(
-    walk: Callable[[float], Floats], labels: float, guess: float, ceiling: float
-) -> tuple[float, float]:
-    """Bracket the budget near the threshold `guess`, and narrow it until the chord is exact."""
-    low = high = guess
-    factor = 1.002
-    while walk(high)[0] <= labels:
-        if high == ceiling:
-            return math.inf, min(float(walk(high)[1]), 1.0)
-        low, high, factor = high, min(high * factor, ceiling), factor**3
-    while walk(low)[0] > labels:
-        if low == _LOWEST:
-            return 0.0, _chord(np.array([0, 0.5]), walk(low), labels)
-        low, high, factor = max(low / factor, _LOWEST), low, factor**3
-    # The chord errs by less than its rise times the relative change in the curve's slope.
-    while (high - low) > 0.0021 * low or (
-        (high - low) / min(high, 1) * (walk(high)[1] - walk(low)[1]) > 4e-6
-    ):
-        middle = (low + high) / 2
-        low, high = (middle, high) if walk(middle)[0] <= labels else (low, middle)
-    threshold = float(np.interp(labels, [walk(low)[0], walk(high)[0]], [low, high]))
-    return threshold, _chord(walk(low), walk(high), labels)
+    walk = partial(smooth_walk, crowd) if crowd.shape else partial(lattice_walk, crowd, cells=2048)
+    threshold, outcome = spend(walk, labels, min(max(rough, LOWEST), ceiling), ceiling, 2e-4)
+    return threshold, min(float(outcome[1]), 1.0)
 
 
 def _spend_equal_steps(size: float, labels: float) -> tuple[float, float]:
@@ -189,9 +154,5 @@ def _spend_equal_steps(size: float, labels: float) -> tuple[float, float]:
     ends = size * np.arange(int(labels) + 2)  # A lead of k votes takes at least k labels.
     costs = evidence(ends) / evidence(size)
     threshold = float(ends[costs <= labels * (1 + 1e-12)][-1])
-    accuracy = float(np.interp(labels, costs, logistic(ends)))
+    accuracy = float(np.interp(labels, costs, expit(ends)))
     return threshold if threshold <= MAX_THRESHOLD else math.inf, accuracy
-
-
-def _chord(low: Floats, high: Floats, labels: float) -> float:
-    return min(float(np.interp(labels, [low[0], high[0]], [low[1], high[1]])), 1.0)

@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
+from scipy.special import expit
 
 from crowdlib import _checks
 from crowdlib.theory.crowd import Crowd
 from crowdlib.theory.homogeneous import equal_steps
-from crowdlib.theory.steps import TIE, evidence, logistic, step_below, step_moments, weights
+from crowdlib.theory.steps import TIE, evidence, step_below, step_moments, weights
 from crowdlib.theory.uniform import budget
 
 MAX_THRESHOLD = 100
@@ -167,5 +168,5 @@ def chernoff_bound(crowd: Crowd, labels_per_task: float) -> float:
     0.859029
     """
     (whole, extra), (sizes, shares) = divmod(budget(labels_per_task), 1), weights(crowd)
-    base = float(shares @ (2 * np.sqrt(logistic(sizes) * logistic(-sizes))))
+    base = float(shares @ (2 * np.sqrt(expit(sizes) * expit(-sizes))))
     return float(base**whole * (1 + extra * (base - 1)) / 2)

@@ -96,3 +96,10 @@ class Crowd:
         if len(self.accuracies) == 1:
             return f"Crowd.homogeneous({self.mean:g})"
         return f"Crowd.empirical(<{len(self.accuracies)} workers, mean {self.mean:.3f}>)"
+
+
+def checked(crowd: Crowd) -> Crowd:
+    """Return `crowd`, if it is one."""
+    if not isinstance(crowd, Crowd):
+        raise TypeError(f"crowd must be a Crowd, such as Crowd.beta(4, 2), not {crowd!r}")
+    return crowd

@@ -15,10 +15,10 @@ import math
 import numpy as np
 
 from crowdlib._types import Floats, Ints
-from crowdlib.theory._sums import adder
-from crowdlib.theory._workers import SIDES, Workers, binomial, checked_sizes
-from crowdlib.theory.crowd import Crowd
-from crowdlib.theory.steps import TIE, checked
+from crowdlib.theory.crowd import Crowd, checked
+from crowdlib.theory.message_sums import adder
+from crowdlib.theory.steps import TIE
+from crowdlib.theory.worker_kinds import SIDES, WorkerKinds, checked_sizes, log_chances
 
 _LEANS = np.sin(np.pi / 2 * np.linspace(-1, 1, 7))  # closer at the ends, where weights bend most
 _WEIGHT_SPACING = 0.35
@@ -47,11 +47,13 @@ def accuracy_by_sweep(crowd: Crowd, labels_per_task: float, labels_per_worker: i
         return np.array([majority])
     # A label is more likely to belong to a task that has more of them.
     others = _tasks(crowd, {whole - 1: (1 - extra) * whole, whole: extra * (whole + 1)})
-    return np.array([majority, *_evolve(Workers.of(crowd, per_worker), (counts, shares), others)])
+    return np.array(
+        [majority, *_evolve(WorkerKinds.of(crowd, per_worker), (counts, shares), others)]
+    )
 
 
 def _evolve(
-    workers: Workers, tasks: tuple[Ints, Floats], others: tuple[Ints, Floats]
+    workers: WorkerKinds, tasks: tuple[Ints, Floats], others: tuple[Ints, Floats]
 ) -> list[float]:
     """Follow the laws of both messages, and of a whole task's lean, from the majority vote on."""
     # Under a weak prior the echo can hold a task in place, and the order of events matters more.
@@ -93,7 +95,8 @@ def _evolve(
 def _tasks(crowd: Crowd, sizes: dict[int, float]) -> tuple[Ints, Floats]:
     """Return the likely counts of right and wrong labels and their chances, given tasks' sizes."""
     counts = np.array([(right, size - right) for size in sizes for right in range(size + 1)])
-    shares = np.concatenate([share * binomial(size, crowd.mean) for size, share in sizes.items()])
+    alike = Crowd.homogeneous(crowd.mean)  # A task's labels come from different workers.
+    shares = np.concatenate([share * np.exp(log_chances(alike, n)) for n, share in sizes.items()])
     likely = shares > 2e-5
     return counts[likely], shares[likely] / shares[likely].sum()
 

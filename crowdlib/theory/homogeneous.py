@@ -2,9 +2,11 @@
 
 import math
 
+from scipy.special import expit
+
 from crowdlib import _checks
 from crowdlib.theory.crowd import Crowd
-from crowdlib.theory.steps import TIE, evidence, logistic, weights
+from crowdlib.theory.steps import TIE, confidence_at, evidence, weights
 from crowdlib.theory.uniform import MAX_LABELS, budget
 
 
@@ -61,15 +63,8 @@ def printed_adaptive_accuracy(p: float, labels_per_task: float) -> float:
     >>> round(printed_adaptive_accuracy(0.8, 2), 3)  # the truth is 0.873
     0.893
     """
-    from scipy.optimize import brentq
-
     size, labels = float(weights(Crowd.homogeneous(p))[0][0]), budget(labels_per_task)
-    if size == 0 or labels == 0:
-        return 0.5
-    if math.isinf(size):
-        return 1.0
-    gain = labels * float(evidence(size))
-    return float(logistic(brentq(lambda z: float(evidence(z)) - gain, 0, gain + 2)))
+    return confidence_at(labels and labels * float(evidence(size)))
 
 
 def equal_steps(size: float, threshold: float) -> tuple[float, float]:
@@ -79,6 +74,6 @@ def equal_steps(size: float, threshold: float) -> tuple[float, float]:
     if size == 0:
         return math.inf, 0.5
     if size >= threshold:
-        return 1.0, float(logistic(size))
+        return 1.0, float(expit(size))
     end = size * math.ceil(threshold * (1 - TIE) / size)
-    return float(evidence(end) / evidence(size)), float(logistic(end))
+    return float(evidence(end) / evidence(size)), float(expit(end))

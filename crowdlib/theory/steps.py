@@ -10,23 +10,13 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betainc, betaln, expit, log_expit, logit
 
 from crowdlib._types import Floats
-from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.crowd import Crowd, checked
 
 # Log-odds this close count as equal, so that rounding cannot decide whether a walk has stopped.
 TIE = 1e-9
-
-
-def logistic(z: ArrayLike) -> Floats:
-    """Return the probability that has log-odds `z`.
-
-    Examples
-    --------
-    >>> logistic([0, np.inf]).tolist()
-    [0.5, 1.0]
-    """
-    return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(z, dtype=float))))
 
 
 def step_distribution(crowd: Crowd) -> tuple[Floats, Floats]:
@@ -42,7 +32,7 @@ def step_distribution(crowd: Crowd) -> tuple[Floats, Floats]:
     """
     sizes, shares = weights(crowd)
     steps = np.concatenate([-sizes[::-1], sizes])
-    masses = np.concatenate([shares[::-1], shares]) * logistic(steps)
+    masses = np.concatenate([shares[::-1], shares]) * expit(steps)
     return steps[masses > 0], masses[masses > 0]
 
 
@@ -54,16 +44,12 @@ def step_density(crowd: Crowd, z: ArrayLike) -> Floats:
     >>> step_density(Crowd.beta(1, 1), [0]).round(3).tolist()
     [0.25]
     """
-    from scipy.special import betaln
-
     crowd = checked(crowd)
     if crowd.shape is None:
         raise ValueError(f"The steps of {crowd} have no density: use step_distribution")
     z, scale = np.asarray(z, dtype=float), betaln(*crowd.shape)
-    either = np.exp(_log_density(crowd.shape, z) - scale) + np.exp(
-        _log_density(crowd.shape, -z) - scale
-    )
-    return np.asarray(logistic(z) * either)
+    right, wrong = (np.exp(_log_density(crowd.shape, w) - scale) for w in (z, -z))
+    return np.asarray(expit(z) * (right + wrong))
 
 
 def step_moments(crowd: Crowd) -> tuple[float, float]:
@@ -87,16 +73,24 @@ def evidence(z: ArrayLike) -> Floats:
     return np.asarray(z * np.tanh(z / 2))
 
 
+def confidence_at(mean_evidence: float) -> float:
+    """Return the chance of a right answer at the |z| that holds this much `evidence`."""
+    from scipy.optimize import brentq
+
+    if not mean_evidence < 40:  # The error is below rounding.
+        return 1.0
+    return float(expit(brentq(lambda z: evidence(z) - mean_evidence, 0, mean_evidence + 2)))
+
+
 def step_below(crowd: Crowd, z: ArrayLike) -> Floats:
     """Return P(X < z)."""
     z = np.asarray(z, dtype=float)
     if crowd.shape is None:
         steps, masses = step_distribution(crowd)
         return np.concatenate([[0.0], np.cumsum(masses)])[np.searchsorted(steps, z)]
-    from scipy.special import betainc
 
     # Each side is computed from its own tail, since logistic(z) rounds to 1 for large z.
-    (a, b), near, up = crowd.shape, logistic(-np.abs(z)), z > 0
+    (a, b), near, up = crowd.shape, expit(-np.abs(z)), z > 0
     tail = crowd.mean * betainc(np.where(up, b, a + 1), np.where(up, a + 1, b), near)
     tail += (1 - crowd.mean) * betainc(np.where(up, a, b + 1), np.where(up, b + 1, a), near)
     return np.where(up, 1 - tail, tail)
@@ -112,20 +106,11 @@ def weight_spread(shape: tuple[float, float]) -> float:
     return min(1.0, math.sqrt(1 / shape[0] + 1 / shape[1]))
 
 
-def checked(crowd: Crowd) -> Crowd:
-    """Return `crowd`, if it is one."""
-    if not isinstance(crowd, Crowd):
-        raise TypeError(f"crowd must be a Crowd, such as Crowd.beta(4, 2), not {crowd!r}")
-    return crowd
-
-
 @lru_cache(maxsize=16)
 def _weights(crowd: Crowd) -> tuple[Floats, Floats]:
     if crowd.shape is None:
-        p = np.array(crowd.accuracies)
-        with np.errstate(divide="ignore"):
-            w = np.round(np.log(p) - np.log1p(-p), 13)  # so that p and 1 - p have one size
-        shares = np.ones(len(p))
+        w = logit(np.array(crowd.accuracies)).round(13)  # so that p and 1 - p have one size
+        shares = np.ones(len(w))
     else:
         # The trapezoid rule after a sinh substitution suits both a sharp peak and a long tail.
         spread = weight_spread(crowd.shape)
@@ -142,4 +127,4 @@ def _weights(crowd: Crowd) -> tuple[Floats, Floats]:
 
 def _log_density(shape: tuple[float, float], w: Floats) -> Floats:
     """Return log f_W of Eq. 6, without its constant."""
-    return np.asarray(-shape[0] * np.logaddexp(0, -w) - shape[1] * np.logaddexp(0, w))
+    return np.asarray(shape[0] * log_expit(w) + shape[1] * log_expit(-w))

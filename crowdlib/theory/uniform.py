@@ -17,12 +17,13 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import loggamma
 
 from crowdlib import _checks
 from crowdlib._types import Floats
-from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.crowd import Crowd, checked
 from crowdlib.theory.evolution import accuracy_by_sweep
-from crowdlib.theory.steps import checked, weight_spread, weights
+from crowdlib.theory.steps import weight_spread, weights
 
 MAX_LABELS = 1000
 
@@ -81,8 +82,6 @@ def _error(crowd: Crowd, labels: int) -> float:
 def _transform(crowd: Crowd) -> Floats:
     """Return phi at the nodes, as far as it matters."""
     if crowd.shape is not None:
-        from scipy.special import loggamma
-
         a, b = crowd.shape
         t = _SPACING * np.arange(min(_SIDE**2, int(40 / weight_spread(crowd.shape) / _SPACING)))
         log_mean = loggamma(a + 0.5 + 1j * t) + loggamma(b + 0.5 - 1j * t)

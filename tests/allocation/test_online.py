@@ -11,7 +11,7 @@ from scipy.stats import entropy
 import crowdlib as cl
 from crowdlib.allocation.online import Draws, allocate
 from crowdlib.allocation.policies import POLICIES
-from crowdlib.allocation.weights import Prior, quadrature_prior
+from crowdlib.allocation.weights import SkillPrior, quadrature_prior
 
 
 def buy(policy, tasks, labels, per_worker, seed, prior=None):
@@ -29,9 +29,9 @@ projects = st.integers(1, 40).flatmap(
 
 @given(projects, st.sampled_from(list(POLICIES)))
 def test_nobody_answers_a_task_twice(project, policy):
-    ledger, _ = buy(policy, *project, Prior(4.0, 2.0))
-    pairs = {(task, n // ledger.per_worker) for n, task in enumerate(ledger.task)}
-    assert len(pairs) == len(ledger.task)
+    bought, _ = buy(policy, *project, SkillPrior(4.0, 2.0))
+    pairs = {(task, n // bought.per_worker) for n, task in enumerate(bought.task)}
+    assert len(pairs) == len(bought.task)
 
 
 def test_belief_propagation_avoids_short_loops():
@@ -46,18 +46,18 @@ def test_belief_propagation_avoids_short_loops():
 
 @given(projects)
 def test_uniform_keeps_counts_level(project):
-    ledger, _ = buy("uniform", *project)
-    assert np.ptp(np.bincount(ledger.task, minlength=project[0])) <= 1
+    bought, _ = buy("uniform", *project)
+    assert np.ptp(np.bincount(bought.task, minlength=project[0])) <= 1
 
 
 @given(projects)
 def test_uncertainty_takes_the_least_confident_task_that_the_worker_has_not_seen(project):
-    ledger, accuracies = buy("uncertainty", *project)
+    bought, accuracies = buy("uncertainty", *project)
     z = np.zeros(project[0])
-    for n, task in enumerate(ledger.task):
-        seen = ledger.task[n - n % ledger.per_worker : n]
+    for n, task in enumerate(bought.task):
+        seen = bought.task[n - n % bought.per_worker : n]
         assert abs(z[task]) == pytest.approx(np.delete(abs(z), seen).min(), abs=1e-7)
-        z[task] += ledger.vote[n] * logit(accuracies[n // ledger.per_worker])
+        z[task] += bought.vote[n] * logit(accuracies[n // bought.per_worker])
 
 
 @pytest.mark.parametrize("seed", range(10))

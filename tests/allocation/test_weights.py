@@ -6,16 +6,16 @@ from scipy.special import betaln
 from scipy.stats import beta
 
 import crowdlib as cl
-from crowdlib.allocation.weights import Ledger, Prior, quadrature_prior, revise
+from crowdlib.allocation.weights import Purchases, SkillPrior, quadrature_prior, revise
 from crowdlib.labels.one_coin import mean_field
 from crowdlib.labels.votes import Votes
 
 
 def settle(task, vote, per_worker, prior):
     ones = np.ones(len(task)), np.ones(max(task) + 1)
-    ledger = Ledger(np.array(task, np.uint32), np.array(vote, float), *ones, per_worker)
-    revise(np.tile(np.arange(-(-len(task) // per_worker)), 300), ledger, prior)
-    return ledger.odds / (1 + ledger.odds)
+    bought = Purchases(np.array(task, np.uint32), np.array(vote, float), *ones, per_worker)
+    revise(np.tile(np.arange(-(-len(task) // per_worker)), 300), bought, prior)
+    return bought.odds / (1 + bought.odds)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -35,7 +35,7 @@ def test_online_mean_field_settles_where_the_batch_does():
     task = np.concatenate([rng.permutation(30)[:4] for _ in range(40)])
     label = (rng.random(160) < 0.9).astype(int) ^ (task % 2)
     batch = mean_field(Votes(task, np.arange(160) // 4, label, 30, 40, 2), (8, 4), tolerance=1e-12)
-    online = settle(task, 2 * label - 1, 4, Prior(8.0, 4.0))
+    online = settle(task, 2 * label - 1, 4, SkillPrior(8.0, 4.0))
     np.testing.assert_allclose(online, batch.probabilities[:, 1], atol=1e-8)
 
 
@@ -58,6 +58,6 @@ def test_a_worker_with_thousands_of_labels_neither_overflows_nor_underflows():
     for share, accuracy in (0.95, 0.9), (0.1, 0.6):
         vote = np.where(np.arange(labels) < share * labels, 1.0, -1.0)
         sure = np.ones(labels), np.full(labels, 1e6)
-        ledger = Ledger(np.arange(labels, dtype=np.uint32), vote, *sure, labels)
-        revise(np.array([0]), ledger, prior)
-        np.testing.assert_allclose(ledger.factor, (accuracy / (1 - accuracy)) ** vote)
+        bought = Purchases(np.arange(labels, dtype=np.uint32), vote, *sure, labels)
+        revise(np.array([0]), bought, prior)
+        np.testing.assert_allclose(bought.factor, (accuracy / (1 - accuracy)) ** vote)

@@ -50,6 +50,19 @@ def test_adaptive_beats_the_paper_on_the_same_workers():
     assert gain.mean() > 4 * gain.sem()
 
 
+def test_no_run_settles_on_the_mirror_image_when_workers_give_many_labels():
+    uniform, *others = (
+        cl.simulate_allocation(CROWD, policy, labels_per_worker=200, runs=200).accuracy.min()
+        for policy in ["uniform", "uncertainty", "adaptive"]
+    )
+    assert min(others) > uniform > 0.85
+
+
+def test_a_crowd_of_mean_one_half_is_told_from_its_mirror_image_by_its_skew():
+    crowd = cl.Crowd.empirical([0.4, 0.4, 0.4, 0.4, 0.95])
+    assert cl.simulate_allocation(crowd, labels_per_worker=200, runs=20).accuracy.min() > 0.8
+
+
 @pytest.mark.parametrize(("policy", "exact"), [("uniform", 0.890787), ("uncertainty", 0.958209)])
 def test_known_skills_follow_the_exact_walks(policy, exact):
     sizes = {"tasks": 5000, "labels_per_task": 5, "labels_per_worker": 1}

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from crowdlib import Crowd, adaptive_accuracy, simulate_allocation, uniform_accuracy
-from crowdlib.theory._sums import sum_quantiles
 from crowdlib.theory.evolution import accuracy_by_sweep
+from crowdlib.theory.message_sums import sum_quantiles
 
 PAPER = Crowd.beta(4, 2)
 BOTH = pytest.mark.parametrize("accuracy", [uniform_accuracy, adaptive_accuracy])

@@ -8,19 +8,58 @@ expected number of visits u to each place inside the thresholds, and satisfies
 Solving that one linear system sums all the convolutions at once. Each visit buys one label.
 """
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from crowdlib._types import Floats
-from crowdlib.theory._sums import spread
 from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.message_sums import spread
 from crowdlib.theory.steps import TIE, step_below, step_distribution, weight_spread
+
+LOWEST = 1e-9  # The least threshold that buys a label.
 
 _DIRECT = 400  # Up to this many cells a side, Levinson's recursion beats an iterative solver.
 _ATOM_CELLS = 2**15
 _LIGHT = 2e-7  # An atom joins the lattice once none of its successors would weigh this much.
 _MAX_SUCCESSORS = 400_000
 _MAX_EXACT_WORK = 6_000_000
+
+
+def spend(
+    walk: Callable[[float], Floats], labels: float, guess: float, ceiling: float, rtol: float
+) -> tuple[float, Floats]:
+    """Return the threshold that costs `labels`, and its outcome, as `walk` gives outcomes.
+
+    The outcome is a mix of the nearest cheaper and dearer ones, since costs may rise in jumps. The
+    threshold is 0 if any above it costs too much, and infinite if even `ceiling` costs too little.
+    """
+    from scipy.optimize import brentq
+
+    tried: dict[float, Floats] = {}
+
+    def excess(threshold: float) -> float:
+        if threshold not in tried:
+            tried[threshold] = walk(threshold)
+        return float(tried[threshold][0] - labels)
+
+    low, high, factor = guess, guess, 1 + 20 * rtol
+    while excess(high) <= 0:
+        if high == ceiling:
+            return math.inf, tried[high]
+        low, high, factor = high, min(high * factor, ceiling), min(factor**3, 2)
+    while excess(low) > 0:
+        if low == LOWEST:  # Some tasks get no label, and are guessed.
+            share, guessed = labels / tried[low][0], np.eye(len(tried[low]))[1] / 2
+            return 0.0, share * tried[low] + (1 - share) * guessed
+        low, high, factor = max(low / factor, LOWEST), low, factor**3
+    brentq(excess, low, high, rtol=rtol)
+    low = max(threshold for threshold in tried if excess(threshold) <= 0)
+    high = min(threshold for threshold in tried if excess(threshold) > 0)
+    share = excess(low) / (excess(low) - excess(high))
+    return low + share * (high - low), tried[low] + share * (tried[high] - tried[low])
 
 
 def smooth_walk(crowd: Crowd, threshold: float) -> Floats:

@@ -4,20 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betainc, betaln, logsumexp, xlog1py, xlogy
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints
-from crowdlib.theory._sums import spread
 from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.message_sums import spread
 
 MAX_LABELS_PER_TASK, MAX_LABELS_PER_WORKER = 100, 10_000
 SIDES = np.array([1.0, -1.0])  # a right label and a wrong one
 
 _KINDS = 32
+_GRID = 250
 
 
 @dataclass(frozen=True)
-class Workers:
+class WorkerKinds:
     """A crowd as seen from one of its labels.
 
     Attributes
@@ -34,10 +36,10 @@ class Workers:
     shares: Floats
 
     @classmethod
-    def of(cls, crowd: Crowd, labels: int) -> "Workers":
+    def of(cls, crowd: Crowd, labels: int) -> "WorkerKinds":
         """Return the workers of a crowd that has a prior, in at most 32 kinds."""
         assert crowd.prior is not None
-        total, right = _right_answers(crowd, labels), np.arange(labels + 1)
+        total, right = np.exp(log_chances(crowd, labels)), np.arange(labels + 1)
         shares = np.array([(total * right)[1:], (total * right[::-1])[:-1]])
         shares /= shares.sum(axis=1, keepdims=True)
         likely = np.flatnonzero(shares.max(axis=0) > 1e-6)
@@ -61,28 +63,25 @@ def checked_sizes(labels_per_task: float, labels_per_worker: int) -> tuple[float
     )
 
 
-def binomial(trials: int, p: ArrayLike) -> Floats:
-    """Return the chances of 0 to `trials` successes, along a new last axis."""
-    from scipy.special import xlog1py, xlogy
+def log_chances(crowd: Crowd, labels: int) -> Floats:
+    """Return log P(a random worker is right k times), for k from 0 to `labels`."""
+    k = np.arange(labels + 1)
+    ways = -np.log(labels + 1) - betaln(k + 1, labels - k + 1)
+    if crowd.shape is not None:
+        a, b = crowd.shape
+        return np.asarray(ways + betaln(a + k, b + labels - k) - betaln(a, b))
+    p, counts = np.unique(crowd.accuracies, return_counts=True)
+    shares = counts / counts.sum()
+    if len(p) > 2 * _GRID:  # On a fine grid, the work does not grow with the number of workers.
+        p, shares = np.linspace(0, 1, 2 * _GRID + 1), histogram(crowd, _GRID)
+    each = xlogy(k, p[:, None]) + xlog1py(labels - k, -p[:, None])
+    return np.asarray(ways + logsumexp(each, axis=0, b=shares[:, None]))
 
-    right, p = np.arange(trials + 1), np.asarray(p, dtype=float)[..., None]
-    return np.asarray(np.exp(_log_ways(trials) + xlogy(right, p) + xlog1py(trials - right, -p)))
 
-
-def _right_answers(crowd: Crowd, labels: int) -> Floats:
-    """Return the chances that a random worker gets 0 to `labels` right."""
-    from scipy.special import betaln
-
-    if crowd.shape is None:  # On a fine grid, the work does not grow with the number of workers.
+def histogram(crowd: Crowd, reach: int) -> Floats:
+    """Return the crowd's shares at 2 `reach` + 1 evenly spaced accuracies from 0 to 1."""
+    if crowd.shape is None:
         p = np.array(crowd.accuracies)
-        shares = spread(500 * p - 250, np.full(len(p), 1 / len(p)), 250)
-        return shares[shares > 0] @ binomial(labels, np.flatnonzero(shares > 0) / 500)
-    (a, b), right = crowd.shape, np.arange(labels + 1)
-    chances = _log_ways(labels) + betaln(a + right, b + labels - right) - betaln(a, b)
-    return np.asarray(np.exp(chances))
-
-
-def _log_ways(trials: int) -> Floats:
-    """Return the logarithms of a row of Pascal's triangle."""
-    right = np.arange(1, trials + 1)
-    return np.concatenate([[0.0], np.cumsum(np.log(right[::-1] / right))])
+        return spread(reach * (2 * p - 1), np.full(len(p), 1 / len(p)), reach)
+    edges = (np.arange(2 * reach + 2) - 0.5) / (2 * reach)
+    return np.diff(betainc(*crowd.shape, edges.clip(0, 1)))

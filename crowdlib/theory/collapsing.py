@@ -7,15 +7,15 @@ are in turn what the workers are judged on, so the two are solved together. See 
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from crowdlib._types import Floats
-from crowdlib.theory._sums import spread, sum_quantiles
-from crowdlib.theory._workers import SIDES, Workers
 from crowdlib.theory.crowd import Crowd
+from crowdlib.theory.message_sums import spread, sum_quantiles
+from crowdlib.theory.walk_solvers import spend
+from crowdlib.theory.worker_kinds import SIDES, WorkerKinds
 
 _CELLS = 255  # each side of zero
 _LEANS = 16  # each side of zero
@@ -25,7 +25,7 @@ _ROUNDS = 20
 
 def uncertainty_accuracy(crowd: Crowd, labels_per_task: float, labels_per_worker: int) -> float:
     """Return the estimated accuracy, for a crowd that has a prior and a mean other than 1/2."""
-    workers = Workers.of(crowd, labels_per_worker)
+    workers = WorkerKinds.of(crowd, labels_per_worker)
     shares = np.repeat(workers.shares, _MEMBERS, axis=1) / _MEMBERS
     shares *= np.array([[crowd.mean], [1 - crowd.mean]])
     leans = np.tile(np.linspace(-1, 1, 2 * _LEANS + 1), (2, 1, 1))
@@ -34,7 +34,8 @@ def uncertainty_accuracy(crowd: Crowd, labels_per_task: float, labels_per_worker
     accuracy = math.inf
     for _ in range(_ROUNDS):
         one_step = float(shares.sum(axis=0) @ np.abs(workers.weight(agreement))) + 1e-9
-        outcome = _spend(partial(_walk, workers, agreement, shares), labels_per_task, one_step)
+        walk = partial(_walk, workers, agreement, shares)
+        outcome = spend(walk, labels_per_task, one_step * labels_per_task, math.inf, 0.02)[1]
         accuracy, before = float(outcome[1]), accuracy
         if abs(accuracy - before) < 1e-4:
             break
@@ -44,24 +45,7 @@ def uncertainty_accuracy(crowd: Crowd, labels_per_task: float, labels_per_worker
     return min(accuracy, 1.0)
 
 
-def _spend(walk: Callable[[float], Floats], labels: float, high: float) -> Floats:
-    """Return the outcome of two close thresholds, mixed to spend `labels`; try `high` first."""
-    low = 0.0
-    cheap, dear = np.zeros(2 + 2 * (2 * _LEANS + 1)), walk(high)
-    cheap[1] = 0.5
-    while dear[0] < labels:
-        low, high, cheap, dear = high, 2 * high, dear, walk(2 * high)
-    while high - low > max(0.02 * high, 1e-12):
-        middle = (low + high) / 2
-        outcome = walk(middle)
-        if outcome[0] < labels:
-            low, cheap = middle, outcome
-        else:
-            high, dear = middle, outcome
-    return np.asarray(cheap + (dear - cheap) * (labels - cheap[0]) / (dear[0] - cheap[0]))
-
-
-def _walk(workers: Workers, agreement: Floats, shares: Floats, threshold: float) -> Floats:
+def _walk(workers: WorkerKinds, agreement: Floats, shares: Floats, threshold: float) -> Floats:
     """Return the expected labels, the accuracy, and how right and wrong labels end up agreeing.
 
     The last two are histograms of s m, for a label s on a task whose final lean is m.
