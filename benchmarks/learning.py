@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import crowdlib as cl
-from crowdlib.experiments.learner_trials import learner_for, learner_trials
+from crowdlib.experiments.teaching_trials import learner_for, learner_trials
 from crowdlib.plotting import print_table
 from crowdlib.teaching.learning.learner import EXPLORATIONS
 from tests.teaching.plain_teaching import together

@@ -8,12 +8,12 @@ from crowdlib.campaign.assignments import Step
 from crowdlib.campaign.campaign import Campaign
 from crowdlib.campaign.store import CampaignError
 from crowdlib.experiments.datasets import Dataset, DownloadError, load_dataset
-from crowdlib.experiments.fit_recovery import simulate_fits, simulate_log
 from crowdlib.experiments.forecast_check import check_forecast
 from crowdlib.experiments.grading import grade_methods, reliability, score_grades
 from crowdlib.experiments.replay import replay
 from crowdlib.experiments.simulated_allocation import simulate_allocation
 from crowdlib.experiments.simulated_labels import simulate_labels
+from crowdlib.experiments.teaching_trials import simulate_fits, simulate_log
 from crowdlib.labels.aggregation import Aggregation, aggregate
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.read import read_labels
@@ -27,9 +27,9 @@ from crowdlib.teaching.fitting.tracing import WorkerBeliefs, worker_beliefs
 from crowdlib.teaching.learning.learner import Learner
 from crowdlib.teaching.model import TeachingModel, WorkerClass
 from crowdlib.teaching.planning.planner import Plan, plan
+from crowdlib.teaching.planning.tutorial import Tutorial
 from crowdlib.teaching.simulation import simulate_teaching, simulate_trace
 from crowdlib.teaching.tutor import Tutor
-from crowdlib.teaching.tutorial import Tutorial
 from crowdlib.theory.adaptive import Walk, adaptive_accuracy, adaptive_threshold, adaptive_walk
 from crowdlib.theory.crowd import Crowd
 from crowdlib.theory.uniform import uniform_accuracy

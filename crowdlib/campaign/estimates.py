@@ -16,7 +16,7 @@ from crowdlib.labels.votes import Votes
 from crowdlib.teaching.actions import NONE, TEST, WORK
 from crowdlib.teaching.belief import new_worker
 from crowdlib.teaching.model import TeachingModel
-from crowdlib.teaching.planning.replanning import quick_program
+from crowdlib.teaching.planning.index import fast_policy
 
 _BAR = 0.5  # The tangent to (accuracy - chance)^2 meets zero halfway back to chance.
 _CURIOSITY = 2.5  # Gold questions asked whatever the plan says, per root of all the answers.
@@ -57,7 +57,7 @@ class Picture:
 
         self.model = _priced(fit, ledger)
         self.tests_wanted = _CURIOSITY * math.sqrt(sum(ledger.paid) + 10) if setup.rules else 0
-        self.program = quick_program(self.model)
+        self.program = fast_policy(self.model.problem)
 
     def belief(self, worker: Worker | None) -> Floats:
         """Return the belief about a worker, or about a newcomer."""

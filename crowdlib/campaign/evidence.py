@@ -12,7 +12,7 @@ from crowdlib._jit import kernel, light_kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import LEAVE, TEACH, TEST, WORK
 from crowdlib.teaching.belief import update
-from crowdlib.teaching.model import Rates
+from crowdlib.teaching.pomdp import Rates
 
 _EDGE = 1e-9
 _TRUST = 0.9  # The share of tasks on which agreement is taken to say anything.

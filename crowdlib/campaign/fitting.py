@@ -19,7 +19,7 @@ from crowdlib.labels.shrinkage import Shrinkage
 from crowdlib.labels.votes import Votes
 from crowdlib.teaching.actions import TEST, WORK
 from crowdlib.teaching.belief import new_worker
-from crowdlib.teaching.learning.optimism import likely_model
+from crowdlib.teaching.learning.estimation import likely_model
 from crowdlib.teaching.model import TeachingModel, WorkerClass
 
 _ROUNDS = 2  # Of beliefs weighing votes and votes revising beliefs.

@@ -8,8 +8,8 @@ import pandas as pd
 from crowdlib.campaign.assignments import Step
 from crowdlib.experiments.simulated_campaign import Requester, Simulation
 from crowdlib.labels.aggregation import aggregate
+from crowdlib.teaching.planning.tutorial import Tutorial
 from crowdlib.teaching.tutor import Tutor
-from crowdlib.teaching.tutorial import Tutorial
 
 
 class UsualPractice:

@@ -18,8 +18,8 @@ from crowdlib.teaching.fitting.fit import TeachingFit, fit_teaching
 from crowdlib.teaching.fitting.tracing import WorkerBeliefs
 from crowdlib.teaching.model import MAX_RULES, TeachingModel
 from crowdlib.teaching.planning.planner import Plan, plan
+from crowdlib.teaching.planning.tutorial import Tutorial
 from crowdlib.teaching.simulation import simulate_teaching
-from crowdlib.teaching.tutorial import Tutorial
 
 _SIMULATED = 20_000  # Workers in a comparison.
 _DISCOUNT = 0.999  # Money later is as good as money now. This only bounds the planner's horizon.

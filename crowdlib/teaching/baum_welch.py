@@ -1,11 +1,12 @@
 """Baum-Welch for the teaching model's input-output HMM (Bragg et al., section 3.2).
 
-Every parameter is the probability of a yes in some hidden trial: knowing a rule at the start,
-learning it in a lesson, slipping, and so on. The E-step counts the expected yeses and noes of
-each. The M-step takes the mode under a Beta(a, b) prior, (yes + a - 1) / (yes + no + a + b - 2),
-pooled over the parameters that are tied together and subject to p_guess <= 1 - p_slip, so that
-a right answer never counts against knowing a rule. Every two EM steps are extrapolated along
-their path (SQUAREM), and the jump is kept only if it does not lower the objective.
+Every parameter is the probability of success in some hidden trial: knowing a rule at the start,
+learning it in a lesson, slipping, and so on. The E-step counts the expected successes s and
+failures f of each. The M-step takes the mode under a Beta(a, b) prior, (s + a - 1) /
+(s + f + a + b - 2), pooled over tied parameters and subject to p_guess <= 1 - p_slip, so that a
+right answer never counts against knowing a rule. Every two EM steps are extrapolated along their
+path (SQUAREM), and the jump is kept only if it does not lower the objective. Notebook 15 has the
+same algorithm in twenty plain lines.
 
 Kernels see the parameters as one `table[class, column]`: p_know, p_learn and p_lose of each rule,
 then the four columns named below.
@@ -20,8 +21,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdlib._jit import kernel
+from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats, Ints
+from crowdlib.teaching.belief import assign
 from crowdlib.teaching.chains import (
     GUESSED_RIGHT,
     LESSON,
@@ -32,7 +34,7 @@ from crowdlib.teaching.chains import (
     arrange,
     unlinked,
 )
-from crowdlib.teaching.model import Rates
+from crowdlib.teaching.pomdp import Rates
 
 SLIP, GUESS, LEAVING, SHARE = range(-4, 0)
 
@@ -54,7 +56,7 @@ class Structure(NamedTuple):
     tie
         [class, column]: the number of the free parameter that the entry equals.
     prior
-        [class, column, no or yes]: the prior's b - 1 and a - 1, spread over tied entries.
+        [class, column, failure or success]: the prior's b - 1 and a - 1, spread over tied entries.
     """
 
     tie: Ints
@@ -72,13 +74,7 @@ class Climb(NamedTuple):
 
 
 def prior_rates(rules: int) -> Rates:
-    """Return the modes of the paper's priors for one class: the fit to an empty history.
-
-    Examples
-    --------
-    >>> prior_rates(2).lose.round(2)
-    array([[0.2, 0.2]])
-    """
+    """Return the modes of the paper's priors for one class: the fit to an empty history."""
     prior = paper_structure(1, rules, False).prior
     return to_rates(prior[..., 1] / prior.sum(axis=-1))
 
@@ -118,11 +114,8 @@ def refit(
     array([0.11])
     """
     classes, rules = rates.know.shape
-    chains, structure = (
-        arrange(events, starts, unlinked(rules)),
-        paper_structure(classes, rules, tied),
-    )
-    result = climb(chains, to_table(rates), structure, iterations, tolerance)
+    chains, shared = arrange(events, starts, unlinked(rules)), paper_structure(classes, rules, tied)
+    result = climb(chains, to_table(rates), shared, iterations, tolerance)
     return to_rates(result.table), result.log_likelihood, result.converged
 
 
@@ -137,7 +130,7 @@ def climb(
 
 
 def expect(chains: Chains, table: Floats) -> tuple[float, Floats]:
-    """Return the log-likelihood and the expected `counts[class, column, no or yes]`.
+    """Return the log-likelihood and the expected `counts[class, column, failure or success]`.
 
     A long history is shared among threads, in parts that depend on the history alone.
     """
@@ -191,8 +184,8 @@ def paper_structure(classes: int, rules: int, tied: bool) -> Structure:
 
 
 class _Workspace(NamedTuple):
-    counts: Floats  # [class, column, no or yes]
-    pooled: Floats  # [parameter, no or yes]
+    counts: Floats  # [class, column, failure or success]
+    pooled: Floats  # [parameter, failure or success]
     matrix: Floats  # [class, move, 2 * state + next state]
     flow: Floats  # The same shape: the derivative of the log-likelihood by each entry.
     alpha: Floats  # [class, room]: before each step, the forward variables and a scale.
@@ -217,6 +210,7 @@ def _climb(
     tolerance: float,
 ) -> tuple[float, float, int, bool]:
     """Leave the result in `tables[0]`; the rest are two EM steps, a trial and a step from it."""
+    chains, tie, prior, tables, work = borrowed((chains, tie, prior, tables, work))
     classes, columns = tie.shape
     passes, stage, calm = 0, 0, 0
     reach, length, last, reached = 4.0, 1.0, -inf, -inf
@@ -233,10 +227,10 @@ def _climb(
             last = objective
         if passes >= iterations or calm == 2:
             if stage == 2 and not objective >= reached:
-                _copy(tables[2], tables[0])
+                assign(tables[0], tables[2])
                 stage = 0
                 continue
-            _copy(table, tables[0])
+            assign(tables[0], table)
             return likelihood, objective, passes, calm == 2
         passes += 1
         if stage < 2:
@@ -250,19 +244,12 @@ def _climb(
             _maximise(tie, prior, table, work, tables[0])
             reach *= 4 if length == reach else 1
         else:
-            _copy(tables[2], tables[0])
+            assign(tables[0], tables[2])
             reach = max(length / 4, 2.0)
         stage = 0
 
 
-@kernel
-def _copy(source: Floats, target: Floats) -> None:
-    for k in range(source.shape[0]):
-        for j in range(source.shape[1]):
-            target[k, j] = source[k, j]
-
-
-@kernel
+@helper
 def _jump(tables: Floats, reach: float) -> float:
     """Extrapolate tables 0, 1 and 2 in log-odds into table 3, and return the step's length."""
     classes, columns = tables[0].shape
@@ -290,7 +277,7 @@ def _jump(tables: Floats, reach: float) -> float:
     return length
 
 
-@kernel
+@helper
 def _maximise(tie: Ints, prior: Floats, old: Floats, work: _Workspace, new: Floats) -> None:
     classes, columns = tie.shape
     pooled = work.pooled
@@ -308,8 +295,8 @@ def _maximise(tie: Ints, prior: Floats, old: Floats, work: _Workspace, new: Floa
             wrong, right = slip[1] + guess[0], slip[0] + guess[1]
             slip[0], slip[1], guess[0], guess[1] = right, wrong, wrong, right
         for j in range(columns):
-            no, yes = pooled[tie[k, j], 0], pooled[tie[k, j], 1]
-            p = yes / (no + yes) if no + yes > 0 else old[k, j]
+            trials = pooled[tie[k, j], 0] + pooled[tie[k, j], 1]
+            p = pooled[tie[k, j], 1] / trials if trials > 0 else old[k, j]
             new[k, j] = min(max(p, _EDGE), 1 - _EDGE)
 
 
@@ -320,6 +307,7 @@ def _expect(chains: Chains, table: Floats, work: _Workspace) -> float:
     Forward variables are not normalised at each step, which would cost a division. A chain of
     one rule, the usual case, keeps them in registers.
     """
+    chains, table, work = borrowed((chains, table, work))
     moves, steps, spans, workers, _ = chains
     counts, _, matrix, flow, alpha, beta, weight = work
     classes = len(table)
@@ -400,7 +388,7 @@ def _expect(chains: Chains, table: Floats, work: _Workspace) -> float:
     return total
 
 
-@kernel
+@helper
 def _convert(moves: Ints, table: Floats, work: _Workspace, counting: bool) -> None:
     """Turn the table into each move's matrix or, when `counting`, each move's flow into counts.
 
@@ -447,7 +435,7 @@ def _convert(moves: Ints, table: Floats, work: _Workspace, counting: bool) -> No
                 counts[k, 2 * rules + rule, 1] += (1 - keep) * lost
 
 
-@kernel
+@helper
 def _forward(
     moves: Ints, steps: Ints, span: Ints, matrix: Floats, alpha: Floats, at: int
 ) -> tuple[int, float, int]:
@@ -474,7 +462,7 @@ def _forward(
     return at, mass, rescaled
 
 
-@kernel
+@helper
 def _backward(
     moves: Ints,
     steps: Ints,

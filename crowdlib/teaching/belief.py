@@ -1,60 +1,70 @@
 """What the requester believes about one worker.
 
-While each test needs a single rule, the belief is a product within each class. Kernels keep it
-as one array: `belief[class, rule]` is the probability that a worker of the class knows the rule,
-and the last column, `belief[class, -1]`, is the probability of the class.
+While each test needs a single rule, the belief is a product within each class. It is kept as one
+array: `belief[class, rule]` is the probability that a worker of the class knows the rule, and the
+last column, `belief[class, -1]`, is the probability of the class.
 """
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Any
 
-from crowdlib._jit import ONE, light_kernel
+import numpy as np
+
+from crowdlib._jit import helper, kernel
 from crowdlib._types import Floats
 from crowdlib.teaching.actions import TEACH, TEST
-from crowdlib.teaching.model import Rates, TeachingModel
+from crowdlib.teaching.pomdp import Rates, p_correct
 
 
 def new_worker(rates: Rates) -> Floats:
     """Return the belief about a worker who has done nothing yet."""
-    return np.column_stack([rates.know, rates.share])
+    return np.concatenate([rates.know, rates.share[:, None]], axis=1)
 
 
-def belief_array(model: TeachingModel, belief: ArrayLike) -> Floats:
-    """Return a caller's belief as kernels keep it. One row of rules holds for every class."""
-    array, given = new_worker(model.rates), np.asarray(belief, dtype=float)
-    in_range = np.all(abs(given - 0.5) <= 0.5 + 1e-9)
-    if given.shape not in (array.shape, (model.rules,)) or not in_range:
-        raise ValueError(
-            f"belief must be {model.rules} probabilities, one for each rule, not {belief!r}"
-        )
-    array[:, : given.shape[-1]] = given
-    return array
+@helper
+def assign(target: Floats, source: Floats) -> None:
+    """Do `target[:] = source` for two tables, which takes numba seconds to compile."""
+    for row in range(source.shape[0]):
+        for column in range(source.shape[1]):
+            target[row, column] = source[row, column]
 
 
-@light_kernel
-def bayes(known: float, slip: float, guess: float, correct: int) -> tuple[float, float]:
-    """Return the probability of a test result, and the probability of knowing the rule after it."""
+@helper
+def bayes(known: Any, slip: Any, guess: Any, correct: int) -> tuple[Any, Any]:
+    """Return the probability of a test result, and that of knowing the rule after it."""
     if_known = known * (1 - slip if correct else slip)
     chance = if_known + (1 - known) * (guess if correct else 1 - guess)
-    return chance, if_known / chance if chance > 0 else known
+    impossible = chance == 0  # Such a result leaves the belief as it was.
+    return chance, (if_known + impossible * known) / (chance + impossible)
 
 
-@light_kernel
-def observe(belief: Floats, slip: Floats, guess: Floats, rule: int, correct: int) -> float:
-    """Condition `belief` on a test result, before any forgetting. Return its probability."""
+@helper
+def taught(known: Any, learn: Any) -> Any:
+    """Return the probability of knowing a rule after a lesson."""
+    return known + (1 - known) * learn
+
+
+@helper
+def p_pass(belief: Floats, slip: Floats, guess: Floats, rule: int) -> float:
+    """Return the probability of a right answer to a test of `rule`."""
+    total = 0.0
+    for group in range(len(belief)):
+        total += belief[group, -1] * p_correct(belief[group, rule], slip[group], guess[group])
+    return total
+
+
+@helper
+def observe(belief: Floats, slip: Floats, guess: Floats, rule: int, correct: int) -> None:
+    """Condition `belief` on a test result, before any forgetting."""
     total = 0.0
     for group in range(len(belief)):
         chance = bayes(belief[group, rule], slip[group], guess[group], correct)[0]
         total += belief[group, -1] * chance
-    if total > 0:
-        for group in range(len(belief)):
-            chance, known = bayes(belief[group, rule], slip[group], guess[group], correct)
-            belief[group, rule] = known
-            belief[group, -1] *= chance / total
-    return total
+    for group in range(len(belief) if total > 0 else 0):
+        chance, belief[group, rule] = bayes(belief[group, rule], slip[group], guess[group], correct)
+        belief[group, -1] *= chance / total
 
 
-@light_kernel
+@helper
 def stay(belief: Floats, lose: Floats, leave: Floats, questions: int) -> float:
     """Update `belief` for staying, and forgetting, over some questions. Return P(staying)."""
     total = 0.0
@@ -68,14 +78,14 @@ def stay(belief: Floats, lose: Floats, leave: Floats, questions: int) -> float:
     return total
 
 
-@light_kernel
+@helper
 def teach(belief: Floats, learn: Floats, rule: int) -> None:
     """Update `belief` for a lesson."""
     for group in range(len(belief)):
-        belief[group, rule] += (1 - belief[group, rule]) * learn[group, rule]
+        belief[group, rule] = taught(belief[group, rule], learn[group, rule])
 
 
-@light_kernel
+@kernel
 def update(belief: Floats, rates: Rates, kind: int, rule: int, correct: int) -> None:
     """Update `belief` for one event."""
     if kind == TEST:
@@ -83,4 +93,4 @@ def update(belief: Floats, rates: Rates, kind: int, rule: int, correct: int) -> 
     if kind == TEACH:
         teach(belief, rates.learn, rule)
     else:
-        stay(belief, rates.lose, rates.leave, ONE)
+        stay(belief, rates.lose, rates.leave, 1)

@@ -82,11 +82,7 @@ def arrange(events: Ints, starts: Ints, links: Links) -> Chains:
     events, starts = np.ascontiguousarray(events, np.int32), np.ascontiguousarray(starts, np.int64)
     if events.ndim != 2 or events.shape[1] != 3 or starts.ndim != 1 or not len(starts):
         raise ValueError("events must have three columns, and starts one entry per worker and one")
-    if (size := _size(events, starts, len(links.group))) < 0:
-        raise ValueError(
-            f"starts must rise within events, tests and lessons must name one of the "
-            f"{len(links.group)} rules, and each test must have a result of 0 or 1"
-        )
+    size = len(events) - int(np.count_nonzero(events[:, 0] == WORK))
     slots = np.zeros(1 << (4 * size).bit_length(), np.int32)
     moves, steps = np.empty((3 * size, 5), np.int32), np.empty(2 * size, np.int32)
     spans, workers = np.empty((size, 3), np.int64), np.zeros((len(starts) - 1, 4), np.int64)
@@ -94,23 +90,12 @@ def arrange(events: Ints, starts: Ints, links: Links) -> Chains:
     n_moves, n_steps, n_spans, room = _arrange(
         events, starts, *links, slots, moves, steps, spans, workers, scratch
     )
+    if room < 0:
+        raise ValueError(
+            f"starts must rise within events, tests and lessons must name one of the "
+            f"{len(links.group)} rules, and each test must have a result of 0 or 1"
+        )
     return Chains(moves[:n_moves].copy(), steps[:n_steps], spans[:n_spans], workers, room)
-
-
-@kernel
-def _size(events: Ints, starts: Ints, rules: int) -> int:
-    """Return the number of events that name a rule, or -1 if the history is malformed."""
-    size = 0
-    for w in range(len(starts) - 1):
-        if not 0 <= starts[w] <= starts[w + 1] <= len(events):
-            return -1
-        for i in range(starts[w], starts[w + 1]):
-            kind = events[i, 0]
-            if kind == TEST or kind == TEACH or kind == ALSO:  # noqa: SIM109
-                size += 1
-                if not 0 <= events[i, 1] < rules or (kind == TEST and not 0 <= events[i, 2] <= 1):
-                    return -1
-    return size
 
 
 @kernel
@@ -127,15 +112,22 @@ def _arrange(
     workers: Ints,
     scratch: Ints,
 ) -> tuple[int, int, int, int]:
-    """Fill the last arrays. `slots` is a hash table of moves, by their index plus one."""
+    """Fill the last arrays. `slots` is a hash table of moves, by their index plus one.
+
+    The last number returned, the room, is -1 if the history is malformed.
+    """
     seen, met, clock = scratch[0], scratch[1], scratch[2]  # By rule.
     size, cursor, span, touched = scratch[3], scratch[4], scratch[5], scratch[6]  # By group.
     n_moves = n_steps = n_spans = room = 0
     for w in range(len(workers)):
+        if not 0 <= starts[w] <= starts[w + 1] <= len(events):
+            return 0, 0, 0, -1
         n_touched = 0
         for i in range(starts[w], starts[w + 1]):
             kind, rule = events[i, 0], events[i, 1]
             if kind == TEST or kind == TEACH or kind == ALSO:  # noqa: SIM109
+                if not 0 <= rule < len(group) or (kind == TEST and not 0 <= events[i, 2] <= 1):
+                    return 0, 0, 0, -1
                 if size[group[rule]] == 0:
                     touched[n_touched] = group[rule]
                     n_touched += 1

@@ -1,12 +1,6 @@
 """The teaching model of Bragg, Mausam and Weld (2015), with classes of workers.
 
-A worker knows each rule or does not. A question needs rule r with probability `p_need[r]`, so
-the worker holds every rule that it needs with probability z = prod(1 - p_need[r]) over the
-rules that they lack, and answers correctly with probability (Eq. 1)
-
-    accuracy = p_guess (1 - z) + (1 - p_slip) z.
-
-Events happen in this order.
+`pomdp` states Eq. 1, the accuracy of an answer. The paper leaves the order of events open. Ours is:
 
 - Work or test: with `p_leave` the worker leaves, and nothing is paid or earned. Otherwise they
   answer with the skills that they hold, `cost` is paid, and then each known rule is forgotten
@@ -21,13 +15,15 @@ The discount applies once per action.
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdlib import _checks
 from crowdlib._types import Floats, PathName
+from crowdlib.teaching.cassandra import write_pomdp
+from crowdlib.teaching.pomdp import Problem, Rates, coverage, p_correct
 
 PerRule: TypeAlias = float | Sequence[float]
 
@@ -71,18 +67,6 @@ class WorkerClass:
         """Return workers who are right with probability `accuracy` whatever they are taught."""
         accuracy = _checks.probability("accuracy", accuracy)
         return cls("spammers", share, p_know=0, p_learn=0, p_slip=1 - accuracy, p_guess=accuracy)
-
-
-class Rates(NamedTuple):
-    """A model's workers as arrays for kernels: [class, rule] for the first three, else [class]."""
-
-    know: Floats
-    learn: Floats
-    lose: Floats
-    slip: Floats
-    guess: Floats
-    leave: Floats
-    share: Floats
 
 
 @dataclass(frozen=True)
@@ -212,9 +196,9 @@ class TeachingModel:
         `skills[..., rule]` is 1 for a known rule and 0 for an unknown one, or the probability
         that it is known. `worker_class` is an index into `class_names`.
         """
-        covered = np.prod(1 - self.need * (1 - np.asarray(skills, dtype=float)), axis=-1)
-        guess, slip = self.rates.guess[worker_class], self.rates.slip[worker_class]
-        return np.asarray(guess + (1 - slip - guess) * covered)
+        known = np.moveaxis(np.asarray(skills, dtype=float) * np.ones(self.rules), -1, 0)
+        slip, guess = self.rates.slip[worker_class], self.rates.guess[worker_class]
+        return np.asarray(p_correct(coverage(self.need, known), slip, guess))
 
     def gain(self, accuracy: ArrayLike) -> Floats:
         """Return how much one answer of this accuracy improves the best guess (section 2.2).
@@ -240,11 +224,16 @@ class TeachingModel:
         slopes = np.diff(self.gain(knots)) / np.diff(knots)
         return np.column_stack([self.gain(knots[1:]) - slopes * knots[1:], slopes])
 
+    @cached_property
+    def problem(self) -> Problem:
+        """The model as arrays."""
+        lines = self.utility * self.gain_lines - [self.cost, 0]
+        prices = (self.cost, self.teach_cost, self.discount, bool(self.tell))
+        return Problem(self.rates, self.need, lines, *prices)
+
     def write_pomdp(self, path: PathName) -> None:
         """Write this problem in Cassandra's .pomdp format, as ZMDP and SARSOP read it."""
-        from crowdlib.teaching.planning.cassandra import write_pomdp
-
-        write_pomdp(self, path)
+        write_pomdp(self.problem, path)
 
 
 def checked(model: object) -> TeachingModel:

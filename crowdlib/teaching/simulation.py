@@ -7,47 +7,28 @@ forgotten is drawn when it is learnt, so that a run of work costs no more than o
 
 import copy
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._jit import kernel, light_kernel
+from crowdlib._jit import helper
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.replication import replicate
-from crowdlib.teaching.actions import KINDS, LEAVE, NONE, REJECT, TEACH, TEST, WORK, Action
-from crowdlib.teaching.belief import new_worker, update
-from crowdlib.teaching.learning.learner import Learner
-from crowdlib.teaching.model import Rates, TeachingModel, checked
-from crowdlib.teaching.planning.backup import Lookahead
-from crowdlib.teaching.planning.controller import Controller
-from crowdlib.teaching.planning.index import Index
-from crowdlib.teaching.planning.planner import Plan
-from crowdlib.teaching.tutor import CURSOR, Policy, Program, advance, begin, decide
-from crowdlib.teaching.tutorial import Tutorial
+from crowdlib.teaching.actions import KINDS, LEAVE, NONE, REJECT, TEACH, TEST, WORK
+from crowdlib.teaching.model import TeachingModel, checked
+from crowdlib.teaching.pomdp import Problem, coverage, p_correct, work_reward
+from crowdlib.teaching.tutor import BuiltInPolicy, Policy, Workforce
 
 MAX_ROWS = 20_000_000
 MAX_STAY = 1_000_000
-_WORTH_PROCESSES = 2000  # Workers. A learner's refit is largely Python, which threads share poorly.
+_WORTH_PROCESSES = 5000  # Workers. A learner's refit is partly Python, which threads share poorly.
 
 # A worker's record. Its first four entries count the actions of each kind.
-_REWARD, _DISCOUNTED, _ACCURACY, _CLASS, _STAY, _WEIGHT, _RECORD = range(4, 11)
+_REWARD, _DISCOUNTED, _ACCURACY, _CLASS, _STAY, _WEIGHT, RECORD = range(4, 11)
 _NEVER = 1e18
-
-
-class _World(NamedTuple):
-    rates: Rates
-    need: Floats
-    gain_lines: Floats
-    cost: float
-    teach_cost: float
-    utility: float
-    discount: float
-    tell: bool
-    max_stay: float
 
 
 def simulate_teaching(
@@ -90,11 +71,10 @@ def simulate_teaching(
     workers, runs = _checks.count("workers", workers), _checks.count("runs", runs)
     _checks.count("workers times runs", workers * runs, high=MAX_ROWS)
     crowds = _crowds(model, changes or {}, workers)
-    for crowd, _ in crowds:
-        _check_policy(policy, crowd)
-    spells = [(_world(crowd, max_questions), size) for crowd, size in crowds]
+    spells = [(*_prepared(crowd, policy, max_questions), size) for crowd, size in crowds]
+    learns = isinstance(policy, BuiltInPolicy) and policy.learns
+    long = learns and workers * runs >= _WORTH_PROCESSES
     run = partial(_run, spells, policy, False)
-    long = isinstance(policy, Learner) and workers * runs >= _WORTH_PROCESSES
     results = replicate(run, runs, rng, title="teaching", processes=long)
     records = np.concatenate([result[0] for result in results])
     names = pd.Categorical([name for crowd, _ in crowds for name in crowd.class_names])
@@ -135,30 +115,19 @@ def simulate_trace(
     >>> cl.simulate_trace(model, cl.Tutorial(model, repeats=1), workers=1).action[:5].tolist()
     ['test', 'teach', 'test', 'teach', 'work']
     """
-    _check_policy(policy, checked(model))
-    world, workers = _world(model, max_questions), _checks.count("workers", workers)
-    stay = min(world.max_stay, 1 / max(model.rates.leave.min(), 1 / MAX_STAY))
+    problem, max_stay = _prepared(checked(model), policy, max_questions)
+    workers = _checks.count("workers", workers)
+    stay = min(max_stay, 1 / max(model.rates.leave.min(), 1 / MAX_STAY))
     _checks.number("workers times their mean stay", round(workers * stay), high=MAX_ROWS)
-    return as_log(_run([(world, workers)], policy, True, _checks.generator(rng))[1])
+    return as_log(_run([(problem, max_stay, workers)], policy, True, _checks.generator(rng))[1])
 
 
-def simulate_events(
-    model: TeachingModel, programs: Iterable[Program], max_questions: int, rng: np.random.Generator
-) -> list[Ints]:
-    """Return the rows of (kind, rule, correct) of one simulated worker under each program."""
-    world, until = _world(model, max_questions), np.empty(model.rules)
-    start, (people, chance) = new_worker(model.rates), rng.spawn(2)
-    return [
-        _employ(world, *program, start, np.zeros((1, _RECORD)), until, True, people, chance).copy()
-        for program in programs
-    ]
-
-
-def as_log(histories: list[Ints]) -> pd.DataFrame:
-    """Return each worker's events, one worker after another, as `fit_teaching` reads them."""
-    kind, rule, correct = np.concatenate(histories).T
+def as_log(events: Ints) -> pd.DataFrame:
+    """Return rows of (kind, rule, correct), one whole stay after another, as a log."""
+    kind, rule, correct = events.T
+    last = (kind == LEAVE) | (kind == REJECT)
     columns = {
-        "worker": np.repeat(np.arange(len(histories)), list(map(len, histories))),
+        "worker": last.cumsum() - last,
         "action": np.array([*KINDS, "leave"], dtype=object)[kind],
         "rule": pd.arrays.IntegerArray(rule, rule == NONE),
         "correct": pd.arrays.BooleanArray(correct == 1, correct == NONE),
@@ -179,80 +148,55 @@ def _crowds(
     return list(zip(crowds, np.diff([0, *firsts, workers]).tolist(), strict=True))
 
 
-def _check_policy(policy: Policy, model: TeachingModel) -> None:
+def _prepared(model: TeachingModel, policy: Policy, questions: int | None) -> tuple[Problem, float]:
+    """Return the problem and the longest stay, if the policy suits the model."""
     if not callable(getattr(policy, "start", None)):
         raise TypeError(f"policy must have a start() method, as a Plan has, unlike {policy!r}")
-    if isinstance(policy, Plan | Tutorial | Learner):
-        if policy.model.rules != model.rules:
-            raise ValueError(
-                f"The policy has {policy.model.rules} rules and the model {model.rules}"
-            )
-        if policy.model.tell and not model.tell and not isinstance(policy, Tutorial):
+    if isinstance(policy, BuiltInPolicy):
+        if (rules := policy.model.rules) != model.rules:
+            raise ValueError(f"The policy has {rules} rules and the model {model.rules}")
+        if policy.tells and not model.tell:
             raise ValueError("The policy may teach without a test, so the model needs tell=True")
-
-
-def _world(model: TeachingModel, max_questions: int | None) -> _World:
-    rates = model.rates
-    if max_questions is not None:
-        max_stay = float(_checks.count("max_questions", max_questions, high=MAX_STAY))
-    elif rates.leave.min() < 1 / MAX_STAY:
+    if questions is not None:
+        return model.problem, float(_checks.count("max_questions", questions, high=MAX_STAY))
+    if model.rates.leave.min() < 1 / MAX_STAY:
         raise ValueError(f"With p_leave below {1 / MAX_STAY:g}, give max_questions to end a stay")
-    else:
-        max_stay = _NEVER
-    prices = (model.cost, model.teach_cost, model.utility, model.discount)
-    return _World(rates, model.need, model.gain_lines, *prices, bool(model.tell), max_stay)
+    return model.problem, _NEVER
 
 
 def _run(
-    spells: list[tuple[_World, int]], policy: Policy, logged: bool, stream: np.random.Generator
-) -> tuple[Floats, list[Ints]]:
-    """Return the record and, if `logged`, the events of so many workers from each world."""
-    people, chance, own = stream.spawn(3)
-    if isinstance(policy, Learner):
-        policy = policy.copy(own)
-    elif not isinstance(policy, Plan | Tutorial):
-        policy = copy.deepcopy(policy)
-    until, parts, histories = np.empty(len(spells[0][0].need)), [], []
-
-    def employ(world: _World, program: Program, records: Floats, logged: bool) -> Ints:
-        start = new_worker(program.rates)
-        return _employ(world, *program, start, records, until, logged, people, chance)
-
-    def one_worker(world: _World, record: Floats) -> Ints:
-        if isinstance(policy, Plan | Tutorial):
-            return employ(world, policy.program, record[None], True)
-        if isinstance(policy, Learner) and policy.settled:
-            events = employ(world, policy.next_program(), record[None], True)
-            policy.remember(events)
-            return events
-        _hire(world, record, until, people)
-        return _follow(world, policy, record, until, chance)
-
-    for world, workers in spells:
-        parts.append(np.zeros((workers, _RECORD)))
-        if isinstance(policy, Plan | Tutorial) and not logged:
-            employ(world, policy.program, parts[-1], False)
-            continue
-        for record in parts[-1]:
-            events = one_worker(world, record)
-            if logged:
-                histories.append(events)
-    return np.concatenate(parts), histories
+    spells: list[tuple[Problem, float, int]], policy: Policy, logged: bool, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """Return the records and, if `logged`, the events of so many workers from each crowd."""
+    people, luck, own = rng.spawn(3)
+    policy = policy.copy(own) if isinstance(policy, BuiltInPolicy) else copy.deepcopy(policy)
+    parts, events = [], [np.empty((0, 3), np.int64)]
+    for problem, max_stay, workers in spells:
+        workforce = Workforce(problem, max_stay, np.empty((2, len(problem.need))), people, luck)
+        records = np.zeros((workers, RECORD))
+        if isinstance(policy, BuiltInPolicy):
+            events.append(policy.employ(workforce, records, logged))
+        else:
+            stays = (follow(policy, workforce, record) for record in records)
+            events += [stay for stay in stays if logged]
+        parts.append(records)
+    return np.concatenate(parts), np.concatenate(events)
 
 
-def _follow(
-    world: _World, policy: Policy, record: Floats, until: Floats, rng: np.random.Generator
-) -> Ints:
-    """Take one worker through a policy that is written in Python, and return the events."""
+def follow(policy: Policy, workforce: Workforce, record: Floats) -> Ints:
+    """Take one worker through any policy, step by step in Python, and return the events."""
+    problem, max_stay, skills, people, luck = workforce
+    hire(problem, max_stay, record, skills, people)
     tutor = policy.start()
     events: list[tuple[int, int, int]] = []
     while record[TEACH] < MAX_STAY:
-        kind, rule = _codes(tutor.next(), len(until))
-        if kind == TEACH and not world.tell and (not events or events[-1][:2] != (TEST, rule)):
-            raise ValueError(
-                "A lesson must follow a test of its rule, unless the model has tell=True"
-            )
-        done, correct = _act(world, record, until, kind, rule, 1, rng)
+        action, rule = tutor.next(), NONE
+        kind = KINDS.index(_checks.choice("An action's kind", action.kind, KINDS))
+        if kind in (TEST, TEACH):
+            rule = _checks.count(f"The rule to {action.kind}", action.rule, 0, skills.shape[1] - 1)
+        if kind == TEACH and not problem.tell and (not events or events[-1][:2] != (TEST, rule)):
+            raise ValueError("A lesson must follow a test of its rule, unless tell=True")
+        done, correct = act(problem, record, skills, kind, rule, 1, luck)
         events.append((kind, rule, correct) if done else (LEAVE, NONE, NONE))
         if not done:
             tutor.leave()
@@ -262,132 +206,88 @@ def _follow(
     raise ValueError(f"The policy gave one worker {MAX_STAY:,} lessons")
 
 
-def _codes(action: Action, rules: int) -> tuple[int, int]:
-    kind = KINDS.index(_checks.choice("An action's kind", action.kind, KINDS))
-    if kind in (WORK, REJECT):
-        return kind, NONE
-    return kind, _checks.count(f"The rule to {action.kind}", action.rule, 0, rules - 1)
-
-
-@kernel
-def _employ(
-    world: _World,
-    rates: Rates,
-    controller: Controller | None,
-    ahead: Lookahead | None,
-    index: Index | None,
-    explore: float,
-    start: Floats,
-    records: Floats,
-    until: Floats,
-    logged: bool,
-    people: np.random.Generator,
-    rng: np.random.Generator,
-) -> Ints:
-    """Fill a record for each worker under one program. Return the events if they are `logged`."""
-    cursor, events, size = np.empty(CURSOR, np.int64), np.empty((64, 3), np.int64), 0
-    for worker in range(len(records)):
-        record, belief = records[worker], start.copy()
-        _hire(world, record, until, people)
-        begin(controller, cursor)
-        while True:
-            kind, rule, times = decide(
-                rates, controller, ahead, index, explore, cursor, belief, rng
-            )
-            done, correct = _act(world, record, until, kind, rule, times, rng)
-            for step in range(min(done + 1, times) if logged else 0):
-                if size == len(events):
-                    events = _doubled(events)
-                event = (kind, rule, correct) if step < done else (LEAVE, NONE, NONE)
-                events[size, 0], events[size, 1], events[size, 2] = event
-                size += 1
-            if kind == REJECT or done < times:
-                break
-            advance(controller, cursor, kind, rule, correct, times)
-            if controller is None:
-                update(belief, rates, kind, rule, correct)
-    return events[:size]
-
-
-@kernel
-def _doubled(events: Ints) -> Ints:
-    larger = np.empty((2 * len(events), 3), np.int64)
-    for row in range(len(events)):
-        for column in range(3):
-            larger[row, column] = events[row, column]
-    return larger
-
-
-@light_kernel
-def _trials(chance: float, uniform: float) -> float:
+@helper
+def _failures(chance: float, uniform: float) -> float:
     """Return the number of failures before the first success."""
     return np.floor(math.log1p(-uniform) / math.log1p(-chance)) if chance > 1e-16 else _NEVER
 
 
-@light_kernel
-def _hire(world: _World, record: Floats, until: Floats, rng: np.random.Generator) -> None:
-    """Draw a worker, who knows rule r while they have answered fewer than `until[r]` questions."""
-    know, _, lose, _, _, leave, share = world.rates
+@helper
+def hire(
+    problem: Problem, max_stay: float, record: Floats, skills: Floats, rng: np.random.Generator
+) -> None:
+    """Draw a worker: their class, stay and skills."""
+    know, _, lose, _, _, leave, share = problem.rates
     group, draw = 0, rng.random()
     while group < len(share) - 1 and draw >= share[group]:
         draw -= share[group]
         group += 1
     record[_CLASS], record[_WEIGHT] = group, 1.0
-    record[_STAY] = min(_trials(leave[group], rng.random()), world.max_stay)
-    for rule in range(len(until)):
+    record[_STAY] = min(_failures(leave[group], rng.random()), max_stay)
+    for rule in range(skills.shape[1]):
         known = rng.random() < know[group, rule]
-        until[rule] = known * (1 + _trials(lose[group, rule], rng.random()))
+        skills[0, rule] = known * (1 + _failures(lose[group, rule], rng.random()))
 
 
-@light_kernel
-def _act(
-    world: _World,
+@helper
+def act(
+    problem: Problem,
     record: Floats,
-    until: Floats,
+    skills: Floats,
     kind: int,
     rule: int,
     times: int,
     rng: np.random.Generator,
 ) -> tuple[int, int]:
     """Offer an action `times` times. Return how often it was done, and a test's result."""
-    _, learn, lose, slip, guess, _, _ = world.rates
+    _, learn, lose, slip, guess, _, _ = problem.rates
+    until, known, discount = skills[0], skills[1], problem.discount
     group, now = int(record[_CLASS]), record[WORK] + record[TEST]
-    asks = kind in (WORK, TEST)
-    done = int(min(times, record[_STAY] - now)) if asks else 1
+    done = 1 if kind == TEACH or kind == REJECT else int(min(times, record[_STAY] - now))  # noqa: SIM109
     correct, paid = NONE, 0.0
     if kind == TEST and done:
-        correct = int(rng.random() < (1 - slip[group] if now < until[rule] else guess[group]))
-        paid = world.cost
+        right = p_correct(1.0 * (now < until[rule]), slip[group], guess[group])
+        correct, paid = int(rng.random() < right), problem.cost
     elif kind == TEACH:
         if now >= until[rule] and rng.random() < learn[group, rule]:
-            until[rule] = now + 1 + _trials(lose[group, rule], rng.random())
-        paid = world.teach_cost
+            until[rule] = now + 1 + _failures(lose[group, rule], rng.random())
+        paid = problem.teach_cost
     record[kind] += done
     if kind != WORK and kind != REJECT and done:
         record[_REWARD] -= paid
         record[_DISCOUNTED] -= record[_WEIGHT] * paid
-        record[_WEIGHT] *= world.discount
+        record[_WEIGHT] *= discount
         return done, correct
     # Work goes in stretches over which no rule is forgotten. The last, empty, sets the accuracy.
     end = now + (done if kind == WORK else 0)
     while True:
-        covered, change = 1.0, end
-        for other in range(len(until)):
-            if now < until[other]:
-                change = min(change, until[other])
-            else:
-                covered *= 1 - world.need[other]
-        accuracy = guess[group] + (1 - slip[group] - guess[group]) * covered
+        change = end
+        for each in range(len(until)):
+            known[each] = now < until[each]
+            change = min(change, until[each]) if known[each] else change
+        record[_ACCURACY] = p_correct(coverage(problem.need, known), slip[group], guess[group])
         if now == end:
-            record[_ACCURACY] = accuracy
             return done, correct
-        gain = 0.0
-        for line in range(len(world.gain_lines)):
-            gain = max(gain, world.gain_lines[line, 0] + world.gain_lines[line, 1] * accuracy)
-        reward, length = world.utility * gain - world.cost, change - now
-        fade = world.discount ** int(length)
-        steps = (1 - fade) / (1 - world.discount) if world.discount < 1 else length
+        reward, length = work_reward(problem.reward_lines, record[_ACCURACY]), change - now
+        fade = discount ** int(length)
+        steps = (1 - fade) / (1 - discount) if discount < 1 else length
         record[_REWARD] += reward * length
         record[_DISCOUNTED] += record[_WEIGHT] * reward * steps
         record[_WEIGHT] *= fade
         now = change
+
+
+@helper
+def write_events(
+    events: Ints, size: int, kind: int, rule: int, correct: int, done: int, times: int
+) -> tuple[Ints, int]:
+    """Append what `act` did to the first `size` events. Return the array, perhaps new, and size."""
+    end = size + min(done + 1, times)
+    if end > len(events):
+        old, events = events, np.empty((2 * end + 200, 3), np.int64)
+        for row in range(size):
+            events[row, 0], events[row, 1], events[row, 2] = old[row, 0], old[row, 1], old[row, 2]
+    for row in range(size, end):
+        event = (kind, rule, correct) if row < size + done else (LEAVE, NONE, NONE)
+        events[row, 0], events[row, 1], events[row, 2] = event
+    return events, end

@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdlib.teaching.actions import LEAVE, NONE, TEACH, TEST, WORK
 from crowdlib.teaching.chains import ALSO
-from crowdlib.teaching.model import Rates
+from crowdlib.teaching.pomdp import Rates
 
 
 def random_rates(rng, classes, rules):

@@ -1,6 +1,7 @@
 """A fitted peak as users read it: a model with named classes, and a table with intervals."""
 
 from dataclasses import replace
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import pandas as pd
 
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.baum_welch import to_rates, to_table
-from crowdlib.teaching.fitting import parameters
-from crowdlib.teaching.fitting.parameters import GUESS, HEAD, LEAVE, SHARE, SLIP, expit
+from crowdlib.teaching.fitting import shapes
 from crowdlib.teaching.fitting.posterior import Point
-from crowdlib.teaching.model import Rates, TeachingModel, WorkerClass
+from crowdlib.teaching.fitting.shapes import GUESS, HEAD, LEAVE, SHARE, SLIP, probability
+from crowdlib.teaching.model import TeachingModel, WorkerClass
+from crowdlib.teaching.pomdp import Rates
 
 _NAMES = ("p_know", "p_learn", "p_lose", "p_guess", "p_slip", "p_leave", "share")
-_Z = 1.6448536269514722  # 90% of a normal distribution lies within this many deviations.
+_Z = NormalDist().inv_cdf(0.95)  # 90% of a normal distribution lies within this many deviations.
 
 
 def to_model(point: Point, settings: TeachingModel) -> TeachingModel:
@@ -42,16 +44,17 @@ def to_frame(point: Point, model: TeachingModel, rules: tuple[str, ...]) -> pd.D
     for column, name in enumerate(_NAMES):
         own = np.flatnonzero((posterior.free - HEAD) // shape.rules == column)
         for k, group in _classes_with_own(column, point):
-            # A row per value: how it moves along each of the posterior's axes.
+            # A row per value: how it moves with each of some independent standard normals.
             loading = slopes[None, :, k, column] @ root[: posterior.n_head]
             centre = odds[k, [column]]
             if len(own):
                 loading, centre = loading + root[own], centre + point.place[own]
             variance = (loading**2).sum(axis=1)
-            informed = loading**2 @ (1 / point.curvature[0]) < variance / 2
+            values, vectors = point.curvature
+            informed = (loading @ vectors) ** 2 @ (1 / values) < variance / 2
             if not variance.any():  # The shape leaves it out, so the prior is all that is known.
-                variance += parameters.prior(shape)[1][column] ** 2
-            values = expit(centre[:, None] + np.outer(np.sqrt(variance), [0, -_Z, _Z]))
+                variance += shapes.prior(shape)[1][column] ** 2
+            values = probability(centre[:, None] + np.outer(np.sqrt(variance), [0, -_Z, _Z]))
             if column == LEAVE and not shape.leaving:
                 values[:] = _scale_odds(model.p_leave, np.exp(np.sqrt(variance) * [0, -_Z, _Z]))
             labels = rules if len(own) else ["all"]
@@ -82,7 +85,7 @@ def _scale_odds(p: float, factor: Floats) -> Floats:
 
 def _odds_and_slopes(point: Point) -> tuple[Floats, Floats]:
     """Return log-odds [class, column] and their slopes by the free entries, shares included."""
-    odds = parameters.class_odds(point.shape, point.vector[None, :HEAD])[0]
+    odds = shapes.class_odds(point.shape, point.vector[None, :HEAD])[0]
     slopes = point.slopes.reshape(-1, *odds.shape).copy()
     rest = np.maximum(-np.expm1(odds[:, SHARE]), 1e-12)
     odds[:, SHARE] -= np.log(rest)

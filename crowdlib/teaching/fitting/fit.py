@@ -11,8 +11,8 @@ from crowdlib._types import Floats, Seed
 from crowdlib.tables.cells import Source, source_name
 from crowdlib.teaching.fitting import estimates
 from crowdlib.teaching.fitting.log import Log, read_log
-from crowdlib.teaching.fitting.parameters import Shape
 from crowdlib.teaching.fitting.selection import Effort, choose
+from crowdlib.teaching.fitting.shapes import Shape
 from crowdlib.teaching.fitting.tracing import WorkerBeliefs, predictions, worker_beliefs
 from crowdlib.teaching.model import TeachingModel
 

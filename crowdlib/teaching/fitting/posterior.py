@@ -1,25 +1,25 @@
 """The posterior of one shape of crowd: its peak, and the normal approximation there (Laplace).
 
-Baum-Welch's expected counts give the gradient of the log-likelihood (Fisher's identity). The
-climb starts with the step that EM would take and improves on it by BFGS, since EM alone crawls
-where classes overlap.
+Baum-Welch's expected counts give the gradient of the log-likelihood (Fisher's identity).
+SciPy's L-BFGS climbs it, since EM alone crawls where classes overlap.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from crowdlib._types import Floats
 from crowdlib.teaching.baum_welch import expect
 from crowdlib.teaching.chains import Chains
-from crowdlib.teaching.fitting import parameters
-from crowdlib.teaching.fitting.parameters import GUESS, HEAD, LEAVE, SHARE, SLIP, Shape
+from crowdlib.teaching.fitting import shapes
+from crowdlib.teaching.fitting.shapes import GUESS, HEAD, LEAVE, SHARE, SLIP, Shape
 
-_STEP = 1e-6
-_STRIDE = 2.0  # The most that any log-odds moves at once.
-_TOLERANCE, _CALM = 5e-3, 3  # The peak is where this many steps in a row promise less than this.
+# The curvature is a difference of gradients, each of which holds a difference of log-odds. So
+# rounding error, which differs between processors, is divided by both steps. Keep them large.
+_SLOPE_STEP, _STEP = 2e-3, 1e-4
 _WINDOW, _PATIENCE = 4, 5  # A climb is given the gain of its last 4 steps, 5 times over.
 _BLOCK = 8  # Rules whose curvature is measured against one another.
 
@@ -28,15 +28,15 @@ class Posterior:
     """The log posterior as a function of a shape's free entries."""
 
     def __init__(self, chains: Chains, shape: Shape) -> None:
-        self.chains, self.shape, self.free = chains, shape, np.flatnonzero(parameters.free(shape))
-        self.centre, sd = parameters.prior(shape)
+        self.chains, self.shape, self.free = chains, shape, np.flatnonzero(shapes.free(shape))
+        self.centre, sd = shapes.prior(shape)
         self.mean, self.sd = self.centre[self.free], sd[self.free]
         self.n_head = int((self.free < HEAD).sum())
-        nudges = _STEP * np.eye(HEAD)[self.free[: self.n_head]]
+        nudges = _SLOPE_STEP * np.eye(HEAD)[self.free[: self.n_head]]
         self.nudges = np.vstack([np.zeros(HEAD), nudges, -nudges])
 
     def vector(self, point: Floats) -> Floats:
-        """Return the whole vector of `family`, given its free entries."""
+        """Return the whole vector of `shapes`, given its free entries."""
         vector = self.centre.copy()
         vector[self.free] = point
         return vector
@@ -44,9 +44,9 @@ class Posterior:
     def at(self, point: Floats) -> "Point":
         """Return the posterior at `point`, for one pass over the log."""
         vector, n = self.vector(point), self.n_head
-        odds = parameters.class_odds(self.shape, vector[:HEAD] + self.nudges)
-        slopes = (odds[1 : n + 1] - odds[n + 1 :]).reshape(n, -1) / (2 * _STEP)
-        table = parameters.to_table(odds[0], vector)
+        odds = shapes.class_odds(self.shape, vector[:HEAD] + self.nudges)
+        slopes = (odds[1 : n + 1] - odds[n + 1 :]).reshape(n, -1) / (2 * _SLOPE_STEP)
+        table = shapes.to_table(odds[0], vector)
         log_likelihood, counts = expect(self.chains, table)
         trials = counts[..., 0] + counts[..., 1]
         score = counts[..., 1] - trials * table
@@ -86,7 +86,7 @@ class Point:
 
     @property
     def vector(self) -> Floats:
-        """The whole vector of `family`."""
+        """The whole vector of `shapes`."""
         return self.posterior.vector(self.place)
 
     def full_information(self) -> Floats:
@@ -124,47 +124,42 @@ class Point:
         return float(self.height - np.log(self.curvature[0]).sum() / 2)
 
     def root(self, copies: float = 1.0) -> Floats:
-        """Return a matrix that, times its transpose, is `covariance(copies)`."""
+        """Return R such that R R' is the free entries' covariance, given this many such logs."""
         values, vectors = self.curvature
-        return np.asarray(self.posterior.sd[:, None] * vectors / np.sqrt(1 + (values - 1) * copies))
-
-    def covariance(self, copies: float = 1.0) -> Floats:
-        """Return the posterior covariance of the free entries, given this many such logs."""
-        root = self.root(copies)
-        return root @ root.T
+        scaled = vectors / np.sqrt(1 + (values - 1) * copies)
+        # The symmetric root is unique. Eigenvectors are not, and LAPACK's choice varies.
+        return np.asarray(self.posterior.sd[:, None] * (scaled @ vectors.T))
 
 
 def ascend(
-    point: Point, iterations: int, covariance: Floats | None = None, goal: float = -inf
+    point: Point,
+    iterations: int,
+    root: Floats | None = None,
+    goal: float = -inf,
+    tolerance: float = 0.02,
 ) -> tuple[Point, bool]:
     """Return the peak above `point`, and whether it was reached within `iterations` passes.
 
-    A `covariance` near the peak's saves steps. A climb too slow to reach the height `goal` is
-    given up.
+    Steps are measured in the columns of `root`, a root of a covariance near the peak's, or else as
+    EM would. The peak is where no slope exceeds `tolerance`. A climb too slow to reach the height
+    `goal` is given up.
     """
-    inverse = np.diag(1 / point.full_information()) if covariance is None else covariance.copy()
-    length, heights = 1.0, [point.height]
-    calm = 0 if covariance is None else _CALM - 1  # EM's first steps promise too little.
-    for _ in range(iterations):
-        step = inverse @ point.gradient
-        step *= length * _STRIDE / max(np.abs(step).max(), _STRIDE)
-        promised = step @ point.gradient
-        calm = calm + 1 if promised < _TOLERANCE else 0
-        if calm == _CALM:
-            return point, True
-        trial = point.posterior.at(point.place + step)
-        if not trial.height > point.height:
-            length /= 4
-            continue
-        change = point.gradient - trial.gradient
-        if (bend := step @ change) > 0:
-            pulled = inverse @ change
-            cross = np.outer(step, (1 + change @ pulled / bend) / 2 * step - pulled) / bend
-            inverse += cross + cross.T
-        point, length = trial, 1.0 if bend > 0 else 2 * length
-        heights.append(point.height)
-        if len(heights) > _WINDOW:
-            pace = point.height - heights[-1 - _WINDOW]
-            if point.height + _PATIENCE * pace < goal:
-                break
-    return point, False
+    from scipy.optimize import minimize
+
+    axes = np.diag(point.full_information() ** -0.5) if root is None else root
+    met, heights = [point], [point.height]
+
+    def depth(step: Floats) -> tuple[float, Floats]:
+        trial = point.posterior.at(point.place + axes @ step) if step.any() else point
+        met[0] = max(trial, met[0], key=lambda each: each.height)
+        return -trial.height, -trial.gradient @ axes
+
+    def give_up(_step: Floats) -> None:
+        heights.append(best := met[0].height)
+        if len(heights) > _WINDOW and best + _PATIENCE * (best - heights[-1 - _WINDOW]) < goal:
+            raise StopIteration
+
+    options: Any = {"maxfun": iterations, "gtol": tolerance, "ftol": 0, "maxcor": 30}
+    start = np.zeros(len(axes))
+    found = minimize(depth, start, jac=True, method="L-BFGS-B", callback=give_up, options=options)
+    return met[0], bool(np.abs(found.jac).max() <= tolerance)

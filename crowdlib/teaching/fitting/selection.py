@@ -12,16 +12,13 @@ import numpy as np
 from crowdlib._types import Floats, Seed
 from crowdlib.teaching.chains import Chains, arrange
 from crowdlib.teaching.fitting.log import Log
-from crowdlib.teaching.fitting.parameters import KNOW, LEARN, LOSE, MAX_KINDS, Shape
 from crowdlib.teaching.fitting.posterior import Point, Posterior, ascend
+from crowdlib.teaching.fitting.shapes import KNOW, LEARN, LOSE, MAX_KINDS, Shape
 from crowdlib.teaching.model import MAX_CLASSES
 
 _HOPELESS = 10.0  # A shape this far behind on the sample is not tried on the whole log.
-_SAMPLE_TESTS, _SAMPLE_TESTS_PER_RULE, _SAMPLE_WORKERS = (
-    6000,
-    200,
-    50,
-)  # The least that a sample holds.
+# The least that a sample holds.
+_SAMPLE_TESTS, _SAMPLE_TESTS_PER_RULE, _SAMPLE_WORKERS = 6000, 200, 50
 _FEW_LEVELS = 4  # Enough to tell whether accuracy is spread out.
 
 
@@ -47,7 +44,7 @@ def choose(
     if classes:
         _vary_kinds(search, start._replace(by_rule=search.best.shape.by_rule))
         _vary_rules(search, fields)
-    return ascend(search.best, effort.iterations, search.best.covariance())
+    return ascend(search.best, effort.iterations, search.best.root(), tolerance=1e-3)
 
 
 def _vary_rules(search: "_Search", fields: tuple[int, ...]) -> None:
@@ -92,18 +89,18 @@ def _margin(new: Shape, old: Shape) -> float:
 
 
 class _Search:
-    """The best peak so far on the whole log, and its twin on the sample."""
+    """The best peak so far on the whole log, and the same shape's peak on the sample."""
 
     def __init__(self, log: Log, start: Shape, effort: Effort) -> None:
         self.effort, self.rng = effort, np.random.default_rng(effort.rng)
         self.chains, sample = _chains(log, start.leaving), _sample(log, self.rng)
         self.sample = self.chains if sample is log else _chains(sample, start.leaving)
         # About the least and the most evidence that an informed parameter costs.
-        self.toll, self.top_toll = np.log1p(log.tests.sum() * np.array([0.01, 1])) / 2
+        self.penalties = np.log1p(log.tests.sum() * np.array([0.01, 1])) / 2
         self.tried = {start}
         posterior = Posterior(self.sample, start)
-        self.scout = self._explore(posterior, [posterior.mean], effort.restarts, -inf)
-        self.best = self._on_whole(self.scout, -inf)
+        self.on_sample = self._explore(posterior, [posterior.mean], effort.restarts, -inf)
+        self.best = self._on_whole(self.on_sample, -inf)
 
     def consider(self, shape: Shape, restart: bool = True, lenience: float = 0.0) -> bool:
         """Fit `shape`, and return whether it became the best."""
@@ -112,25 +109,26 @@ class _Search:
         self.tried.add(shape)
         best, posterior = self.best, Posterior(self.sample, shape)
         margin = _margin(shape, best.shape) - lenience
-        # Evidence is height less a toll for each informed parameter, and takes many passes to
+        # Evidence is height less a penalty for each informed parameter, and takes many passes to
         # measure. So heights decide, unless they are close.
         extra = len(posterior.free) - len(best.place)
         goal = best.height + margin
-        goal += self.toll * (shape.levels == 1) if extra > 0 else (extra - 1) * self.top_toll
-        first_goal = goal if self.sample is self.chains else self.scout.height
+        least, most = self.penalties
+        goal += least * (shape.levels == 1) if extra > 0 else (extra - 1) * most
+        first_goal = goal if self.sample is self.chains else self.on_sample.height
         restarts = self.effort.restarts if restart else 1
-        scout = self._explore(posterior, [self._near_best(posterior)], restarts, first_goal)
-        if scout.height < first_goal - _HOPELESS:
+        on_sample = self._explore(posterior, [self._near_best(posterior)], restarts, first_goal)
+        if on_sample.height < first_goal - _HOPELESS:
             return False
-        rival = self._on_whole(scout, goal)
-        clear = rival.height > best.height + (max(extra, 0) + 2) * self.top_toll
+        rival = self._on_whole(on_sample, goal)
+        clear = rival.height > best.height + (max(extra, 0) + 2) * most
         if rival.height < goal or not (clear or rival.evidence > best.evidence + margin):
             return False
-        self.scout, self.best = scout, rival
+        self.on_sample, self.best = on_sample, rival
         return True
 
     def _near_best(self, posterior: Posterior) -> Floats:
-        """Return the best peak's place in another shape. New kinds must not start as twins."""
+        """Return the best peak's place in another shape. New kinds must start apart."""
         known = np.isin(posterior.free, self.best.posterior.free)
         place = np.where(known, self.best.vector[posterior.free], posterior.mean)
         if posterior.shape.kinds > self.best.shape.kinds:
@@ -152,12 +150,12 @@ class _Search:
             goal = max(goal, peaks[-1].height)
         return max(peaks, key=lambda peak: peak.height)
 
-    def _on_whole(self, scout: Point, goal: float) -> Point:
+    def _on_whole(self, on_sample: Point, goal: float) -> Point:
         if self.sample is self.chains:
-            return scout
-        start = Posterior(self.chains, scout.shape).at(scout.place)
-        covariance = scout.covariance(len(self.chains.workers) / len(self.sample.workers))
-        return ascend(start, self.effort.iterations, covariance, goal)[0]
+            return on_sample
+        start = Posterior(self.chains, on_sample.shape).at(on_sample.place)
+        root = on_sample.root(len(self.chains.workers) / len(self.sample.workers))
+        return ascend(start, self.effort.iterations, root, goal)[0]
 
 
 def _chains(log: Log, leaving: bool) -> Chains:

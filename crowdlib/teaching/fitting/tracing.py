@@ -11,14 +11,16 @@ from math import exp, inf, log, log1p
 
 import numpy as np
 
-from crowdlib._jit import kernel
+from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.tables.cells import Source
 from crowdlib.teaching.actions import LEAVE, NONE, REJECT, TEACH, TEST, WORK
 from crowdlib.teaching.baum_welch import GUESS, LEAVING, SHARE, SLIP, to_table
+from crowdlib.teaching.belief import bayes
 from crowdlib.teaching.chains import ALSO
 from crowdlib.teaching.fitting.log import Log, read_log
-from crowdlib.teaching.model import Rates, TeachingModel
+from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.pomdp import Rates, p_correct
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,6 +143,7 @@ def _trace(
     `layout[rule]` is the first state of the rule's group, its bit, the group's number of states
     and its first rule. `weights` holds each class's log weight, and a draft of the next.
     """
+    layout, state, weights = borrowed((layout, state, weights))
     classes, rules, tests = len(table), len(layout), 0
     for w in range(len(starts) - 1):
         state.fill(0.0)
@@ -173,18 +176,16 @@ def _trace(
             first, width = layout[r, 0], layout[r, 2]
             right = total = 0.0
             for k in range(classes):
-                guess, skilled, chance = table[k, GUESS], 1 - table[k, SLIP], 0.0
+                z = 0.0
                 for s in range(width):
-                    chance += state[k, first + s] * (skilled if s & needed == needed else guess)
-                chance, weight = min(chance, 1.0), exp(weights[0, k])
-                right, total = right + weight * chance, total + weight
-                mass = 0.0
-                if not correct:
-                    guess, skilled = 1 - guess, table[k, SLIP]
-                for s in range(width):
-                    mass += state[k, first + s] * (skilled if s & needed == needed else guess)
+                    z += state[k, first + s] * (s & needed == needed)
+                z, slip, guess = min(z, 1.0), table[k, SLIP], table[k, GUESS]
+                weight = exp(weights[0, k])
+                right, total = right + weight * p_correct(z, slip, guess), total + weight
+                mass = bayes(z, slip, guess, correct)[0]
                 for s in range(width if mass > 0 else 0):
-                    state[k, first + s] *= (skilled if s & needed == needed else guess) / mass
+                    able = 1.0 * (s & needed == needed)
+                    state[k, first + s] *= bayes(able, slip, guess, correct)[0] / mass
                 weights[1, k] = weights[0, k] + log(mass)
             _accept(weights)
             chances[tests] = right / total
@@ -204,7 +205,7 @@ def _trace(
                 belief[w, k, r] = min(known * kept, 1.0)
 
 
-@kernel
+@helper
 def _move(state: Floats, k: int, layout: Ints, rule: int, gain: float, loss: float) -> None:
     """Make an unknown rule known with probability `gain`, and a known one unknown with `loss`."""
     first, bit = layout[rule, 0], layout[rule, 1]
@@ -215,7 +216,7 @@ def _move(state: Floats, k: int, layout: Ints, rule: int, gain: float, loss: flo
         state[k, s + bit] = without * gain + known * (1 - loss)
 
 
-@kernel
+@helper
 def _accept(weights: Floats) -> None:
     """Take the draft, with its largest at 0, unless no class allows the event."""
     best = -inf

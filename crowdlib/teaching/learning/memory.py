@@ -27,7 +27,7 @@ class Memory:
         self._events: dict[int, _Events] = {}
         self._unread: set[int] = set()
 
-    def hear(self, worker: int, events: _Events, new_tests: int) -> None:
+    def add(self, worker: int, events: _Events, new_tests: int) -> None:
         """Keep all of a worker's events so far."""
         if not len(events):
             return

@@ -4,20 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdlib._jit import ZERO, kernel, light_kernel
+from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
-from crowdlib.teaching.belief import bayes, teach
-from crowdlib.teaching.planning.controller import (
-    COLUMNS,
-    KIND,
-    LESSON,
-    NEXT,
-    RULE,
-    RUN,
-    Problem,
-    spread,
-)
+from crowdlib.teaching.belief import bayes, taught, teach
+from crowdlib.teaching.planning.controller import COLUMNS, KIND, LESSON, NEXT, RULE, RUN
+from crowdlib.teaching.planning.evaluation import WorkRuns, spread
 
 EVERY_RUN = -1
 TIE = 1e-10  # Rounding must not decide between equals.
@@ -26,49 +18,40 @@ TIE = 1e-10  # Rounding must not decide between equals.
 class Lookahead(NamedTuple):
     """A controller's nodes, and their values as `table[class, skills, node]`."""
 
-    problem: Problem
+    runs: WorkRuns
     nodes: Ints
     table: Floats
 
+    def advice(self, belief: Floats, tested: int) -> tuple[int, int, float]:
+        """Return the kind and rule of the best action at `belief`, and the worker's value.
 
-def lookahead(problem: Problem, nodes: Ints, value: Floats) -> Lookahead:
-    """Return the lookahead over nodes that are worth `value[node, class, skills]`."""
-    return Lookahead(problem, nodes, value.transpose(1, 2, 0).copy())
-
-
-@kernel
-def advise(ahead: Lookahead, belief: Floats, tested: int) -> tuple[int, int, float]:
-    """Return the kind and rule of the best action at `belief`, and the worker's value.
-
-    `tested` is the rule whose test has just been answered, or NONE.
-    """
-    problem, nodes, table = ahead
-    node, worth = best_node(table, belief)
-    if tested != NONE:
-        taught = belief.copy()
-        teach(taught, problem.rates.learn, tested)
-        after = problem.discount * best_node(table, taught)[1] - problem.teach_cost
-        if after > worth + TIE:
-            return TEACH, tested, after
-    row = np.zeros(COLUMNS, np.int64)
-    row[RUN] = 1
-    most = backup(problem, table, belief, ZERO, row)
-    if row[RUN] > 0 or (nodes[node, RUN] > 0 and worth > most + TIE):
-        return WORK, NONE, max(most, worth)
-    return row[KIND], NONE if row[KIND] == REJECT else row[RULE], most
+        `tested` is the rule whose test has just been answered, or NONE.
+        """
+        problem, (node, worth) = self.runs.problem, best_node(self.table, belief)
+        if tested != NONE:
+            teach(later := belief.copy(), problem.rates.learn, tested)
+            after = problem.discount * best_node(self.table, later)[1] - problem.teach_cost
+            if after > worth + TIE:
+                return TEACH, tested, after
+        row = np.zeros(COLUMNS, np.int64)
+        row[RUN] = 1
+        most = backup(self.runs, self.table, belief, 0, row)
+        if row[RUN] > 0 or (self.nodes[node, RUN] > 0 and worth > most + TIE):
+            return WORK, NONE, max(most, worth)
+        return int(row[KIND]), NONE if row[KIND] == REJECT else int(row[RULE]), most
 
 
 @kernel
-def backup(problem: Problem, table: Floats, belief: Floats, reach: int, row: Ints) -> float:
+def backup(runs: WorkRuns, table: Floats, belief: Floats, reach: int, row: Ints) -> float:
     """Rewrite `row` as the node that is worth the most at `belief`, and return that worth.
 
     Rejection is tried after every run of work. Tests and lessons are tried after no work, after
     the row's own run, and after the runs that are `reach` places longer and shorter, or
     else after `EVERY_RUN`.
     """
+    (problem, _, earned, carry, keep), table, belief = borrowed((runs, table, belief))
     _, learn, lose, slip, guess, leave, _ = problem.rates
-    earned, carry, keep, discount = problem.earned, problem.carry, problem.keep, problem.discount
-    (groups, states, size), rules = table.shape, lose.shape[1]
+    (groups, states, size), rules, discount = table.shape, lose.shape[1], problem.discount
     slopes, folded = np.empty((groups, rules + 1, size)), np.empty((states, size))
     start, chances = np.empty((groups, states)), np.empty((groups, states))
     later, weight, shift = np.empty((groups, rules + 1)), np.empty(groups), np.empty(groups)
@@ -106,7 +89,7 @@ def backup(problem: Problem, table: Floats, belief: Floats, reach: int, row: Int
                                 chance, known = bayes(known, slip[group], guess[group], correct)
                                 weight[group] *= chance * (1 - leave[group])
                                 known *= 1 - lose[group, rule]
-                            known += lesson * (1 - known) * learn[group, rule]
+                            known = taught(known, lesson * learn[group, rule])
                             shift[group] = known - later[group, rule]
                             mass += weight[group]
                         after = _best(slopes, rule, weight, shift, worth)
@@ -141,7 +124,7 @@ def best_node(table: Floats, belief: Floats) -> tuple[int, float]:
     return best, worth[best]
 
 
-@light_kernel
+@helper
 def _slopes(table: Floats, belief: Floats, chances: Floats, folded: Floats, slopes: Floats) -> None:
     """Fill `slopes[class, rule, node]` with d value / d belief, and `[class, -1]` with value.
 
@@ -169,7 +152,7 @@ def _slopes(table: Floats, belief: Floats, chances: Floats, folded: Floats, slop
             source = folded[half:]
 
 
-@light_kernel
+@helper
 def _best(slopes: Floats, rule: int, weight: Floats, shift: Floats, worth: Floats) -> int:
     """Return the best node when each class has `weight` and its belief in `rule` has moved."""
     for group in range(len(weight)):
@@ -184,7 +167,7 @@ def _best(slopes: Floats, rule: int, weight: Floats, shift: Floats, worth: Float
     return _first_best(worth)
 
 
-@light_kernel
+@helper
 def _first_best(worth: Floats) -> int:
     best, bar = 0, -np.inf
     for block in range(0, len(worth), 16):

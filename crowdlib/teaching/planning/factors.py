@@ -11,14 +11,16 @@ Both the index policy and the product bound are built on these factors, and each
 the `Prices` that suit it. Neither needs them to be right.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdlib._jit import light_kernel
+from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats
-from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.belief import bayes, taught
+from crowdlib.teaching.pomdp import Problem, reward_table
 
 POINTS = 129
 
@@ -31,63 +33,31 @@ class Prices(NamedTuple):
     lesson: float
 
 
-class Moves(NamedTuple):
-    """Where each of `POINTS` beliefs leads for one class, as [rule, point] or [result, ...]."""
-
-    covered: Floats
-    forgot: Floats
-    chance: Floats
-    tested: Floats
-    taught: Floats
-    told: Floats
+def reward_bounds(problem: Problem) -> Floats:
+    """Return A and B >= 0 for each class, such that work earns at most A + B z."""
+    least, most = reward_table(problem, np.array([[0.0], [1.0]]).repeat(len(problem.need), 1)).T
+    span = 1 - np.prod(1 - problem.need)
+    slope = np.maximum(most - least, 0) / span if span > 1e-12 else 0 * most
+    return np.array([np.maximum(least, most) - slope, slope]).T
 
 
-def moves_of(model: TeachingModel, group: int) -> Moves:
-    """Return the moves of one class."""
-    _, learn, lose, slip, guess, _, _ = (field[group] for field in model.rates)
-    known, keep, learn = np.linspace(0, 1, POINTS), 1 - lose[:, None], learn[:, None]
-    if_known = np.array([[[slip]], [[1 - slip]]]) * known
-    chance = if_known + np.array([[[1 - guess]], [[guess]]]) * (1 - known)
-    tested = keep * np.divide(if_known, chance, out=np.zeros_like(chance), where=chance > 0)
-    return Moves(
-        1 - model.need[:, None] * (1 - known),
-        keep * known,
-        chance[:, 0],
-        tested,
-        tested + (1 - tested) * learn,
-        known + (1 - known) * learn,
-    )
-
-
-def reward_line(model: TeachingModel, group: int) -> tuple[float, float]:
-    """Return A and B >= 0 such that work earns at most A + B z. Usually it earns just that."""
-    skills = np.array([[0.0], [1.0]]) * np.ones(model.rules)
-    least, most = model.utility * model.gain(model.accuracy(skills, group)) - model.cost
-    span = 1 - np.prod(1 - model.need)
-    slope = max(0.0, float((most - least) / span)) if span > 1e-12 else 0.0
-    return float(max(least, most) - slope), slope
-
-
-def natural_prices(model: TeachingModel, group: int) -> Prices:
+def natural_prices(problem: Problem, group: int, level: float, slope: float) -> Prices:
     """Return the prices for a worker who is halfway to knowing all that questions need."""
-    level, slope = reward_line(model, group)
-    fading = 1 - model.discount * (1 - model.rates.leave[group])
+    fading = 1 - problem.discount * (1 - problem.rates.leave[group])
     scale = max(0.5 * slope, 1e-9) / fading
-    lesson = max(model.teach_cost + (1 - model.discount) * level / fading, 0) / scale
-    test = fading + max(model.cost + level, 0) / scale
-    return Prices(fading, test, 1 - model.discount + lesson + 0.01 * fading)
+    lesson = max(problem.teach_cost + (1 - problem.discount) * level / fading, 0) / scale
+    test = fading + max(problem.cost + level, 0) / scale
+    return Prices(fading, test, 1 - problem.discount + lesson + 0.01 * fading)
 
 
-def factors(moves: Moves, prices: Prices, tell: bool, powers: Floats | None = None) -> Floats:
-    """Return [work, test or tell; rule; point]: g if that action is taken first.
+def factors(problem: Problem, prices: Prices, powers: Floats | None = None) -> Floats:
+    """Return [work, test or tell; class; rule; point]: g if that action is taken first.
 
     With `powers[rule]`, work takes that power mean of the present and the future.
     """
-    options = np.zeros((3, *moves.covered.shape))
-    powers = np.ones(len(moves.covered)) if powers is None else powers
-    moves = moves._replace(covered=moves.covered ** powers[:, None])
-    rho, test, lesson = np.exp(-np.array(prices))
-    _solve(moves, rho, test, lesson, tell, powers, np.zeros(POINTS), options)
+    options = np.zeros((3, *problem.rates.know.shape, POINTS))
+    powers = np.ones(len(problem.need)) if powers is None else powers
+    _solve(problem, *(math.exp(-price) for price in prices), powers, np.empty(POINTS), options)
     return np.maximum(options, 1e-12)
 
 
@@ -104,51 +74,53 @@ def minimise(
     return found.x, float(found.fun)
 
 
-@light_kernel
+@helper
 def read(table: Floats, belief: float) -> float:
-    """Return a row of `POINTS` values, interpolated at `belief`."""
-    place = belief * (POINTS - 1)
-    cell = min(int(place), POINTS - 2)
+    """Return a row of values at even beliefs from 0 to 1, interpolated at `belief`."""
+    place = belief * (len(table) - 1)
+    cell = min(int(place), len(table) - 2)
     return float(table[cell] + (place - cell) * (table[cell + 1] - table[cell]))
 
 
-@light_kernel
+@kernel
 def _solve(
-    moves: Moves,
-    rho: float,
-    test: float,
-    lesson: float,
-    tell: bool,
-    powers: Floats,
-    g: Floats,
-    options: Floats,
+    problem: Problem, rho: float, test: float, lesson: float, powers: Floats, g: Floats, out: Floats
 ) -> None:
-    covered, forgot, chance, tested, taught, told = moves
-    for rule in range(len(covered)):
-        power = powers[rule]
-        for point in range(POINTS):
+    problem, g = borrowed((problem, g))
+    _, learn, lose, slip, guess, _, _ = problem.rates
+    need, cells = problem.need, len(g) - 1
+    for row in range(learn.size):
+        k, r = divmod(row, len(need))
+        power, keep = powers[r], 1 - lose[k, r]
+        rule, before = (need[r], learn[k, r], lose[k, r]), r - 1
+        if r and rule == (need[before], learn[k, before], lose[k, before]):
+            for option in range(3):
+                for point in range(len(g)):
+                    out[option, k, r, point] = out[option, k, before, point]
+            continue
+        for point in range(len(g)):
             g[point] = 0.0
         for _ in range(2000):
             change = 0.0
-            for point in range(POINTS):
-                # Slow forgetting leads back to this very point, so that pull is solved for.
-                own = max(0.0, 1 - point + forgot[rule, point] * (POINTS - 1))
-                later = max(0.0, read(g, forgot[rule, point]) - own * g[point]) / max(
-                    1 - own, 1e-12
-                )
-                later = later if power == 1 else later**power  # Powers are half of the time.
-                working = (1 - rho) * covered[rule, point] + rho * (1 - own) * later
-                working /= 1 - rho * own
+            for point in range(len(g)):
+                known = point / cells
+                # Slow forgetting leads back to this very point, so that term is solved for.
+                own = max(0.0, 1 - point + keep * point)
+                later = max(0.0, read(g, keep * known) - own * g[point]) / max(1 - own, 1e-12)
+                now = 1 - need[r] * (1 - known)
+                if power != 1:  # Powers would be half of the time.
+                    now, later = now**power, later**power
+                working = ((1 - rho) * now + rho * (1 - own) * later) / (1 - rho * own)
                 working = working if power == 1 else working ** (1 / power)
                 testing = 0.0
-                for result in range(2):
-                    plain = read(g, tested[result, rule, point])
-                    helped = lesson * read(g, taught[result, rule, point])
-                    testing += test * chance[result, point] * max(plain, helped)
-                telling = lesson * read(g, told[rule, point]) if tell else 0.0
+                for correct in range(2):
+                    chance, after = bayes(known, slip[k], guess[k], correct)
+                    helped = lesson * read(g, taught(keep * after, learn[k, r]))
+                    testing += test * chance * max(read(g, keep * after), helped)
+                telling = lesson * read(g, taught(known, learn[k, r])) if problem.tell else 0.0
                 best = max(working, testing, telling)
                 change, g[point] = max(change, best - g[point]), best
-                options[0, rule, point] = working
-                options[1, rule, point], options[2, rule, point] = testing, telling
+                out[0, k, r, point] = working
+                out[1, k, r, point], out[2, k, r, point] = testing, telling
             if change < 1e-5 * (1 - rho):
                 break

@@ -19,10 +19,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdlib._jit import kernel, light_kernel
+from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
-from crowdlib.teaching.model import TeachingModel
-from crowdlib.teaching.planning.controller import fits, horizon, work_reward
+from crowdlib.teaching.belief import bayes, taught
+from crowdlib.teaching.pomdp import Problem, reward_table
 
 _LONGEST_CYCLE = 24
 _DRIFT = 2.5  # In cells.
@@ -46,44 +46,44 @@ class _Move(NamedTuple):
     weights: Floats
 
 
-def live_axes(model: TeachingModel) -> list[bool]:
+def live_axes(problem: Problem) -> list[bool]:
     """Return whether the belief moves, and matters, along each axis."""
-    know, learn, lose, slip, guess, _, share = model.rates
+    know, learn, lose, slip, guess, _, share = problem.rates
     fixed = ((know == 0) | (lose == 0) & (know == 1)) & ((learn == 0) | (know == 1))
     fixed |= np.isclose(guess, 1 - slip, rtol=0, atol=1e-15)[:, None]
     return [True] * (len(share) - 1) + [not axis for axis in fixed.T.flat]
 
 
-def _start(model: TeachingModel) -> Floats:
-    return np.concatenate([_fractions(model.rates.share), model.rates.know.T.ravel()])
+def _start(problem: Problem) -> Floats:
+    return np.concatenate([_fractions(problem.rates.share), problem.rates.know.T.ravel()])
 
 
-def grid_bounds(model: TeachingModel) -> Generator[tuple[float, float], float, None]:
+def grid_bounds(problem: Problem) -> Generator[tuple[float, float], float, None]:
     """Yield ever lower bounds on a new worker's value, each with the operations that it took.
 
     The caller sends back the gap that is left. A finer grid takes over when this one has
     little more to give against that gap, until the grids grow too large.
     """
-    if not fits(model, _MOST_STATES):
+    if problem.states > _MOST_STATES:
         return
-    most = max(0.0, float(work_reward(model).max())) * horizon(model)
+    most = max(0.0, float(reward_table(problem).max())) * problem.horizon
     # What rounding, and the floor under the share that is not forgotten, could hide.
-    margin = most * (1e-10 + _LEAST_KEEP * horizon(model) * (model.rates.lose > 0.99).sum())
-    live = live_axes(model)
+    margin = most * (1e-10 + _LEAST_KEEP * problem.horizon * (problem.rates.lose > 0.99).sum())
+    live = live_axes(problem)
     grid = Grid([np.zeros(1) for _ in live], np.full([1] * len(live), most))
     gap = yield most, 0.0
     points = {0: 2, 1: 64, 2: 16, 3: 8, 4: 5}.get(sum(live), 3 if sum(live) < 8 else 2)
     while True:
-        axes = _axes(model, points)
-        cells, weights = _sizes(model, axes)
+        axes = _axes(problem, points)
+        cells, weights = _sizes(problem, axes)
         if cells > _MOST_CELLS or weights > _MOST_WEIGHTS:
             return
-        steps = _cycle(model, axes, points)
+        steps = _cycle(problem, axes, points)
         corners = sum(move.weights[0, 0].size for moves in steps[0].moves for move in moves)
-        per_step = cells * (0.4 * corners + 2 * len(live)) + 1e4 * model.rules
-        work = len(set(steps)) * (30 * weights + 3e5 * model.rules)
+        per_step = cells * (0.4 * corners + 2 * len(live)) + 1e4 * len(problem.need)
+        work = len(set(steps)) * (30 * weights + 3e5 * len(problem.need))
         value, bound = _resampled(grid, axes), np.inf
-        rest = 1 / (1 - (1 - 1 / horizon(model)) ** len(steps)) - 1  # All later cycles, over this.
+        rest = 1 / (1 - (1 - 1 / problem.horizon) ** len(steps)) - 1  # All later cycles, over this.
         while True:
             before, last = value.copy(), bound
             for step in steps:
@@ -92,7 +92,7 @@ def grid_bounds(model: TeachingModel) -> Generator[tuple[float, float], float, N
             # that is a fall, long stays need not wait for it: the next cycle checks the guess.
             change = rest * float((value - before).max())
             grid = Grid(axes, value)
-            bound = _resampled(grid, list(_start(model)[:, None])).item() + max(change, 0)
+            bound = _resampled(grid, list(_start(problem)[:, None])).item() + max(change, 0)
             gap = yield bound + margin, work + per_step * len(steps)
             work, value = 0, value + 0.9 * min(change, 0)
             if abs(last - bound) * (1 + rest) <= 0.1 * gap:
@@ -102,20 +102,20 @@ def grid_bounds(model: TeachingModel) -> Generator[tuple[float, float], float, N
         points = max(points + 1, round(points * 3 ** (1 / max(sum(live), 2))))
 
 
-def _losses(model: TeachingModel) -> Floats:
+def _losses(problem: Problem) -> Floats:
     """Return the share that is forgotten along each axis."""
-    lose = np.concatenate([np.zeros(len(model.rates.share) - 1), model.rates.lose.T.ravel()])
-    return np.where(live_axes(model), np.minimum(lose, 1 - _LEAST_KEEP), 0)
+    lose = np.concatenate([np.zeros(len(problem.rates.share) - 1), problem.rates.lose.T.ravel()])
+    return np.where(live_axes(problem), np.minimum(lose, 1 - _LEAST_KEEP), 0)
 
 
-def _axes(model: TeachingModel, points: int) -> list[Floats]:
+def _axes(problem: Problem, points: int) -> list[Floats]:
     """Return `points` even points for each live axis, one of them moved to a new worker's belief.
 
     A lesson can lift a belief above what forgetting leaves of 1. Where that span is wide, the
     axis gains points past 1 that forgetting brings into it. Otherwise they behave as 1 does.
     """
     axes = []
-    for start, live, lose in zip(_start(model), live_axes(model), _losses(model), strict=True):
+    for start, live, lose in np.array([_start(problem), live_axes(problem), _losses(problem)]).T:
         axis = np.linspace(0, 1, points) if live else np.array([start])
         if live and 0 < start < 1 and points > 2:
             axis[1 + np.abs(axis[1:-1] - start).argmin()] = start
@@ -125,23 +125,23 @@ def _axes(model: TeachingModel, points: int) -> list[Floats]:
     return axes
 
 
-def _sizes(model: TeachingModel, axes: list[Floats]) -> tuple[float, float]:
+def _sizes(problem: Problem, axes: list[Floats]) -> tuple[float, float]:
     """Return the number of cells, and of weights in the tables of one step."""
-    points, shares = np.array([len(axis) for axis in axes], float), len(model.rates.share) - 1
+    points, shares = np.array([len(axis) for axis in axes], float), len(problem.rates.share) - 1
     corners = points * np.minimum(points, 2)
-    by_rule = corners[shares:].reshape(model.rules, -1).prod(axis=1)
+    by_rule = corners[shares:].reshape(len(problem.need), -1).prod(axis=1)
     return float(points.prod()), float(4 * corners[:shares].prod() * by_rule.sum())
 
 
-def _cycle(model: TeachingModel, axes: list[Floats], points: int) -> list["_Step"]:
+def _cycle(problem: Problem, axes: list[Floats], points: int) -> list["_Step"]:
     """Return a dozen backups or more, after which each axis is in its place again."""
-    lose = _losses(model)
-    longest = np.clip(_MOST_WEIGHTS // _sizes(model, axes)[1], 1, _LONGEST_CYCLE)
+    lose = _losses(problem)
+    longest = np.clip(_MOST_WEIGHTS // _sizes(problem, axes)[1], 1, _LONGEST_CYCLE)
     wanted = np.clip(_DRIFT / points / np.maximum(lose, 1e-12), 1, longest)
     cycle = round(wanted[lose > 0].max(initial=1))
     divisors = np.array([n for n in range(1, cycle + 1) if cycle % n == 0])
     periods = divisors[np.abs(np.log(wanted[:, None] / divisors)).argmin(axis=1)]
-    steps = [_Step(model, axes, lose, periods, phase) for phase in reversed(range(cycle))]
+    steps = [_Step(problem, axes, lose, periods, phase) for phase in reversed(range(cycle))]
     return steps * math.ceil(12 / len(steps))
 
 
@@ -154,9 +154,9 @@ class _Step:
     """One backup, at one phase of the axes' drift."""
 
     def __init__(
-        self, model: TeachingModel, axes: list[Floats], lose: Floats, periods: Ints, phase: int
+        self, problem: Problem, axes: list[Floats], lose: Floats, periods: Ints, phase: int
     ) -> None:
-        rates, groups, rules = model.rates, len(model.rates.share), model.rules
+        rates, groups, rules = problem.rates, len(problem.rates.share), len(problem.need)
         keep, ages = 1 - lose, phase % periods
         now = [_drifted(*pair) for pair in zip(axes, keep**ages, strict=True)]
         # How to read the next step's values at these points, after forgetting.
@@ -175,19 +175,19 @@ class _Step:
         fractions = now[: groups - 1]
         shares = _shares(_combinations(fractions))
         self.shape = (len(shares), *sizes)
-        self.discount = model.discount
+        self.discount = problem.discount
 
         staying = shares * (1 - rates.leave)
         cells, weights = _corners(fractions, _fractions(staying))
         self.stay = (cells, weights * staying.sum(axis=1, keepdims=True))
-        self.reward = _work_rewards(model, staying, [_combinations(block) for block in blocks])
+        self.reward = _work_rewards(problem, staying, [_combinations(block) for block in blocks])
         by_rule = keep[groups - 1 :].reshape(rules, groups)
         self.moves = [
-            [_test(model, rule, fractions, blocks[rule], by_rule[rule]) for rule in range(rules)]
+            [_test(problem, rule, fractions, blocks[rule], by_rule[rule]) for rule in range(rules)]
         ]
-        if model.tell:
+        if problem.tell:
             self.moves.append(
-                [_tell(model, rule, len(shares), blocks[rule]) for rule in range(rules)]
+                [_tell(problem, rule, len(shares), blocks[rule]) for rule in range(rules)]
             )
 
     def __call__(self, value: Floats) -> Floats:
@@ -220,11 +220,11 @@ def _transposed(value: Floats, rows: int) -> Floats:
 
 
 def _work_rewards(
-    model: TeachingModel, staying: Floats, beliefs: list[Floats]
+    problem: Problem, staying: Floats, beliefs: list[Floats]
 ) -> tuple[Floats, Floats]:
     """Return work's reward as `sum_k scale[shares, first rule, k] * rest[k, other rules]`."""
     groups = staying.shape[1]
-    rest = work_reward(model).reshape(groups, 1, -1)  # [class, grid so far, skills left]
+    rest = reward_table(problem).reshape(groups, 1, -1)  # [class, grid so far, skills left]
     for known in beliefs[:0:-1]:
         low, high = rest.reshape(groups, 1, rest.shape[1], 2, -1).transpose(3, 0, 1, 2, 4)
         rest = (low + known.T[:, :, None, None] * (high - low)).reshape(groups, -1, low.shape[-1])
@@ -234,37 +234,36 @@ def _work_rewards(
 
 
 def _test(
-    model: TeachingModel, rule: int, fractions: list[Floats], block: list[Floats], keep: Floats
+    problem: Problem, rule: int, fractions: list[Floats], block: list[Floats], keep: Floats
 ) -> _Move:
     """Return a test and its optional lesson, in the coordinates from before the forgetting."""
-    rates, discount = model.rates, model.discount
+    rates, discount = problem.rates, problem.discount
     shares, known = _shares(_combinations(fractions)), _combinations(block)[:, None]
-    if_known = known * np.array([rates.slip, 1 - rates.slip])
-    chance = if_known + (1 - known) * np.array([1 - rates.guess, rates.guess])
-    after = np.divide(if_known, chance, out=np.zeros_like(chance), where=chance > 0)
+    results = (bayes(known, rates.slip, rates.guess, correct) for correct in (0, 1))
+    chance, after = np.concatenate(list(map(np.array, results)), axis=2)
     # Where a lesson leads past the top point, the top cell extends its line. That is exact: the
     # line was itself read from the cell that ends at 1.
-    taught = after + (1 / keep - after) * rates.learn[:, rule]
-    beliefs, along = _corners(block, np.stack([after, taught], axis=2))
+    lifted = after + (1 / keep - after) * rates.learn[:, rule]
+    beliefs, along = _corners(block, np.stack([after, lifted], axis=2))
     joint = shares[:, None, None] * chance  # [shares, beliefs, outcome, class]
     cells, across = _corners(fractions, _fractions(joint))
     across = across * joint.sum(axis=-1, keepdims=True)
     weights = np.einsum("sboi,bolj,l->sbolij", across, along, [discount, discount**2])
-    paid = [model.cost, model.cost + discount * model.teach_cost]
+    paid = [problem.cost, problem.cost + discount * problem.teach_cost]
     reward = -(joint * (1 - rates.leave)).sum(axis=-1, keepdims=True) * paid
     return _move(reward, cells[:, :, :, None, :, None], beliefs[:, :, :, None], weights)
 
 
-def _tell(model: TeachingModel, rule: int, shares: int, block: list[Floats]) -> _Move:
+def _tell(problem: Problem, rule: int, shares: int, block: list[Floats]) -> _Move:
     """Return a lesson without a test. Its pull on its own point is solved for."""
     known = _combinations(block)
-    beliefs, weights = _corners(block, known + (1 - known) * model.rates.learn[:, rule])
+    beliefs, weights = _corners(block, taught(known, problem.rates.learn[:, rule]))
     own = beliefs == np.arange(len(known))[:, None]
-    scale = 1 / (1 - model.discount * (weights * own).sum(axis=1, keepdims=True))
+    scale = 1 / (1 - problem.discount * (weights * own).sum(axis=1, keepdims=True))
     weights = np.tile(
-        (model.discount * scale * weights * ~own)[:, None, None, None], (shares, 1, 1, 1, 1, 1)
+        (problem.discount * scale * weights * ~own)[:, None, None, None], (shares, 1, 1, 1, 1, 1)
     )
-    reward = np.tile(-model.teach_cost * scale[:, None], (shares, 1, 1, 1))
+    reward = np.tile(-problem.teach_cost * scale[:, None], (shares, 1, 1, 1))
     cells = np.arange(shares).reshape(-1, 1, 1, 1, 1, 1)
     return _move(reward, cells, beliefs[:, None, None, None], weights)
 
@@ -333,7 +332,7 @@ def _along(value: Floats, axis: int, lower: Ints, part: Floats) -> Floats:
     return out.reshape(value.shape)
 
 
-@light_kernel
+@kernel
 def _interpolate(value: Floats, lower: Ints, part: Floats, out: Floats) -> None:
     """Fill the last `len(lower)` points of the middle axis of `out`."""
     skip = out.shape[1] - len(lower)
@@ -347,7 +346,7 @@ def _interpolate(value: Floats, lower: Ints, part: Floats, out: Floats) -> None:
                 )
 
 
-@light_kernel
+@kernel
 def _work(
     value: Floats,
     cells: Ints,

@@ -1,7 +1,7 @@
 """Point-based policy iteration: the planner's policy, and so its lower bound.
 
-Each node of a controller has a witness, a belief at which it is meant to be used. `improved`
-gives every node the run, action and successors that are best at its witness. `grown` adds nodes
+Each node of a controller has a witness, a belief at which it is meant to be used. `_improved`
+gives every node the run, action and successors that are best at its witness. `_grown` adds nodes
 for beliefs that workers really reach. Nothing here has to be exact, because the controller that
 comes out is evaluated exactly.
 """
@@ -12,27 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdlib._jit import ONE, kernel, light_kernel
+from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import REJECT, TEACH, TEST, WORK
-from crowdlib.teaching.belief import new_worker, observe, stay, teach
-from crowdlib.teaching.model import TeachingModel
-from crowdlib.teaching.planning.backup import EVERY_RUN, Lookahead, backup, best_node, lookahead
-from crowdlib.teaching.planning.controller import (
-    COLUMNS,
-    KIND,
-    LESSON,
-    NEXT,
-    RULE,
-    RUN,
-    Problem,
-    evaluate,
-    horizon,
-    problem_of,
-    settle,
-    sweep,
-)
+from crowdlib.teaching.belief import assign, new_worker, observe, p_pass, stay, teach
+from crowdlib.teaching.planning.backup import EVERY_RUN, Lookahead, backup, best_node
+from crowdlib.teaching.planning.controller import COLUMNS, KIND, LESSON, NEXT, RULE, RUN
+from crowdlib.teaching.planning.evaluation import WorkRuns, evaluate, settle, work_runs
 from crowdlib.teaching.planning.index import beliefs_met
+from crowdlib.teaching.pomdp import Problem
 
 # Node 0 is for a new worker. The nodes that reject and that work for ever never change.
 REJECTING, _FOR_EVER, _FIXED = 1, 2, 3
@@ -47,52 +35,47 @@ class Draft(NamedTuple):
     value: Floats
     witness: Floats
 
+    def lookahead(self, runs: WorkRuns) -> Lookahead:
+        """Return a copy of the nodes and values, laid out for backups."""
+        return Lookahead(runs, self.nodes.copy(), self.value.transpose(1, 2, 0).copy())
+
 
 def lower_bounds(
-    model: TeachingModel, rng: np.random.Generator
+    problem: Problem, rng: np.random.Generator
 ) -> Iterator[tuple[float, float, Lookahead]]:
     """Yield ever larger controllers, each after its value and the operations that it took."""
-    problem = planning_problem(model)
-    draft = first_draft(problem)
-    size, states = 16, problem.earned[0].size
-    if model.rules > 3:  # Teaching may pay only after more lessons than a random search strings up.
-        met = beliefs_met(model, 24 * model.rules, rng)
-        draft = improved(
-            problem, _extended(draft, met, np.full(len(met), _FOR_EVER)), horizon(model)
-        )
+    rungs = math.ceil(math.log(16 * problem.horizon, _RUNG))  # Nothing later than that counts.
+    runs = work_runs(problem, np.unique(np.append(0, _RUNG ** np.arange(rungs + 1)).astype(int)))
+    draft, size, states, rules = _first_draft(runs), 16, problem.states, len(problem.need)
+    if rules > 3:  # Teaching may pay only after more lessons than a random search strings up.
+        met = beliefs_met(problem, 24 * rules, rng)
+        draft = _improved(runs, _extended(draft, met, np.full(len(met), _FOR_EVER)), 1)
         size += len(met)
     while size <= _MOST_NODES:
         reach = EVERY_RUN if size * size * states < 40_000 else 1
-        draft = improved(problem, grown(problem, draft, size, rng), horizon(model), reach)
-        error, sweeps = evaluate(problem, draft.nodes, draft.value, 100_000)
-        ahead = lookahead(problem, draft.nodes.copy(), draft.value)
-        used = len(draft.nodes)
-        work = used * (used * 4 * (states + 5 * model.rules) + sweeps * 0.7 * states * model.rules)
+        draft = _improved(runs, _grown(runs, draft, size, rng), reach)
+        error, sweeps = evaluate(runs, draft.nodes, draft.value, 100_000)
+        ahead, used = draft.lookahead(runs), len(draft.nodes)
+        work = used * (used * 4 * (states + 5 * rules) + sweeps * 0.7 * states * rules)
         yield best_node(ahead.table, draft.witness[0])[1] - error, work + 5e5, ahead
         size = round(size * 1.6)
 
 
-def planning_problem(model: TeachingModel) -> Problem:
-    """Return the problem with runs of work from none to so long that nothing later counts."""
-    rungs = math.ceil(math.log(16 * horizon(model), _RUNG))
-    runs = np.append(0, _RUNG ** np.arange(rungs + 1))
-    return problem_of(model, np.unique(runs.astype(np.int64)))
-
-
-def first_draft(problem: Problem) -> Draft:
+def _first_draft(runs: WorkRuns) -> Draft:
     """Return the controller that rejects everyone."""
     nodes = np.zeros((_FIXED, COLUMNS), dtype=np.int64)
     nodes[:, KIND] = REJECT
-    nodes[_FOR_EVER, [RUN, KIND, NEXT]] = len(problem.runs) - 1, WORK, _FOR_EVER
-    value = np.zeros((_FIXED, *problem.earned.shape[1:]))
-    value[_FOR_EVER] = problem.earned[-1]
-    return Draft(nodes, value, np.array([new_worker(problem.rates)] * _FIXED))
+    nodes[_FOR_EVER, [RUN, KIND, NEXT]] = len(runs.lengths) - 1, WORK, _FOR_EVER
+    value = np.zeros((_FIXED, *runs.earned.shape[1:]))
+    value[_FOR_EVER] = runs.earned[-1]
+    return Draft(nodes, value, np.array([new_worker(runs.problem.rates)] * _FIXED))
 
 
-def grown(problem: Problem, draft: Draft, size: int, rng: np.random.Generator) -> Draft:
+def _grown(runs: WorkRuns, draft: Draft, size: int, rng: np.random.Generator) -> Draft:
     """Return the draft with up to `size` nodes. Each new one starts as a copy of an old one."""
-    ahead = lookahead(problem, draft.nodes, draft.value)
-    beliefs, used = _visits(ahead, draft.witness[0], 4 * size, rng)
+    beliefs, used = np.empty((4 * size, *draft.witness.shape[1:])), np.empty(4 * size, np.int64)
+    start, stay = draft.witness[0], runs.problem.horizon
+    _visit(draft.lookahead(runs), stay, start, start.copy(), beliefs, used, rng)
     witness = np.concatenate([draft.witness, beliefs])
     # Beliefs count as one if they agree to within a step that shrinks as the draft grows.
     keys = np.rint(witness.reshape(len(witness), -1) * max(100, size / 2)).astype(np.int16)
@@ -107,63 +90,58 @@ def _extended(draft: Draft, witness: Floats, like: Ints) -> Draft:
     return Draft(draft.nodes[rows], draft.value[rows], np.concatenate([draft.witness, witness]))
 
 
-def improved(problem: Problem, draft: Draft, questions: float, reach: int = 1) -> Draft:
-    """Improve the draft in place, for workers who stay for about this many questions."""
+def _improved(runs: WorkRuns, draft: Draft, reach: int) -> Draft:
+    """Improve the draft in place."""
+    nodes, value, witness = draft
+    tolerance, sweeps = 1e-4 * runs.problem.cost, min(int(runs.problem.horizon), 2000)
     for places in (reach, 3, 1):
-        _improve(problem, draft, lookahead(problem, draft.nodes, draft.value).table, places)
-        settle(problem, draft.nodes, draft.value, 1e-4 * problem.cost, min(int(questions), 2000))
+        table = draft.lookahead(runs).table
+        for node in [*range(len(nodes) - 1, _FIXED - 1, -1), 0]:
+            backup(runs, table, witness[node], places, nodes[node])
+            settle(runs, nodes, value, node, node + 1, 0.0, 1)
+            table[..., node] = value[node]
+        settle(runs, nodes, value, 0, len(nodes), tolerance, sweeps)
     return draft
 
 
-@light_kernel
-def _improve(problem: Problem, draft: Draft, table: Floats, reach: int) -> None:
-    nodes, value, witness = draft
-    for node in range(len(nodes) - 1, -1, -1):
-        if 0 < node < _FIXED:
-            continue
-        backup(problem, table, witness[node], reach, nodes[node])
-        sweep(problem, nodes, value, node, node + 1)
-        for group in range(value.shape[1]):
-            for skills in range(value.shape[2]):
-                table[group, skills, node] = value[node, group, skills]
-
-
 @kernel
-def _visits(
-    ahead: Lookahead, start: Floats, count: int, rng: np.random.Generator
-) -> tuple[Floats, Ints]:
-    """Return beliefs that simulated workers reach, in order, and the node used at each.
+def _visit(
+    ahead: Lookahead,
+    horizon: float,
+    start: Floats,
+    belief: Floats,
+    beliefs: Floats,
+    used: Ints,
+    rng: np.random.Generator,
+) -> None:
+    """Fill `beliefs` with those that simulated workers reach, and `used` with the node at each.
 
     Now and then, and always where the controller would stop trying, a step is instead a test of
     a random rule, and usually its lesson. That finds teaching which pays only when it is long.
     """
-    problem, nodes, table = ahead
+    (problem, lengths, _, _, _), nodes, table = ahead
     _, learn, lose, slip, guess, leave, _ = problem.rates
-    rules = lose.shape[1]
-    beliefs, used = np.empty((count, *start.shape)), np.empty(count, np.int64)
-    belief, node, steps = start.copy(), 0, 0
-    for visit in range(count):
-        run, kind, rule = problem.runs[nodes[node, RUN]], nodes[node, KIND], nodes[node, RULE]
-        final = kind in (REJECT, WORK)
+    rules, node, steps = lose.shape[1], 0, 0
+    for visit in range(len(used)):
+        run, kind, rule = lengths[nodes[node, RUN]], nodes[node, KIND], nodes[node, RULE]
+        final = kind != TEST and kind != TEACH
         strays = final or rng.random() < 0.1
         if strays:
-            run = int(min(run, 1 / (1 - problem.carry[1].max())) * rng.random() ** 2)
+            run = int(min(run, horizon) * rng.random() ** 2)
             kind, rule = TEST, int(rng.random() * rules)
         alive = problem.discount ** (run + 1) * stay(belief, lose, leave, run)
         correct = 0
         if kind == TEST:
-            correct = int(rng.random() < observe(belief.copy(), slip, guess, rule, ONE))
+            correct = int(rng.random() < p_pass(belief, slip, guess, rule))
             observe(belief, slip, guess, rule, correct)
-            alive *= stay(belief, lose, leave, ONE)
+            alive *= stay(belief, lose, leave, 1)
         if rng.random() < 0.75 if strays else kind == TEACH or nodes[node, LESSON + correct]:
             teach(belief, learn, rule)
         node = best_node(table, belief)[0] if strays else nodes[node, NEXT + correct]
-        for group in range(len(belief)):
-            for column in range(rules + 1):
-                beliefs[visit, group, column] = belief[group, column]
+        assign(beliefs[visit], belief)
         used[visit], steps = node, steps + 1
         if final:
             alive *= 1 - 0.1 / rules
-        if rng.random() > alive or steps > count // 4:
-            belief, node, steps = start.copy(), 0, 0
-    return beliefs, used
+        if rng.random() > alive or steps > len(used) // 4:
+            assign(belief, start)
+            node = steps = 0

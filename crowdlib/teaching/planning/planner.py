@@ -15,26 +15,29 @@ from numpy.typing import ArrayLike
 from crowdlib import _checks
 from crowdlib._types import Seed
 from crowdlib.teaching.actions import NONE, Action
-from crowdlib.teaching.belief import belief_array, new_worker
+from crowdlib.teaching.belief import new_worker
 from crowdlib.teaching.model import TeachingModel, checked
-from crowdlib.teaching.planning.backup import best_node
-from crowdlib.teaching.planning.controller import MOST_STATES, Controller, expected_reward, fits
+from crowdlib.teaching.planning.backup import Lookahead, best_node
+from crowdlib.teaching.planning.controller import Controller
+from crowdlib.teaching.planning.evaluation import MOST_STATES, expected_reward
 from crowdlib.teaching.planning.grid import grid_bounds, live_axes
 from crowdlib.teaching.planning.improve import REJECTING, lower_bounds
-from crowdlib.teaching.planning.index import CONFIDENCE, tuned_index
+from crowdlib.teaching.planning.index import Index
 from crowdlib.teaching.planning.product_bound import product_bound
-from crowdlib.teaching.tutor import Program, Tutor
+from crowdlib.teaching.planning.tuning import CONFIDENCE, tuned_index
+from crowdlib.teaching.pomdp import Problem
+from crowdlib.teaching.tutor import BuiltInPolicy
 
 _UNIT = 2e9  # Operations in one unit of effort. Each is about a nanosecond's work.
 _AUTO_STATES = 128
 _FINE_AXES = 4  # A grid with more axes than this is too coarse to give the best upper bound.
 
 # A search yields a policy's value, the operations spent, and the policy for new and any workers.
-_Search: TypeAlias = Iterator[tuple[float, float, tuple[Program, Program]]]
+_Search: TypeAlias = Iterator[tuple[float, float, tuple[Controller | Index, Lookahead | Index]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class Plan(BuiltInPolicy):
     """A policy, with bounds on the discounted value of a new worker.
 
     Attributes
@@ -65,8 +68,8 @@ class Plan:
     reached: bool
     method: str
     history: pd.DataFrame
-    program: Program
-    advisor: Program
+    program: Controller | Index
+    advisor: Lookahead | Index
 
     def __repr__(self) -> str:
         proof = "proven" if self.confidence == 1 else f"lower at {self.confidence:.1%} confidence"
@@ -77,10 +80,6 @@ class Plan:
     def gap(self) -> float:
         """The most that any policy could earn above this one."""
         return self.upper - self.lower
-
-    def start(self) -> Tutor:
-        """Return the tutor of a new worker."""
-        return Tutor(self.program)
 
     def action(self, belief: ArrayLike, tested: int | None = None) -> Action:
         """Return the best action for a worker with any past, on this policy's path or off it.
@@ -102,13 +101,18 @@ class Plan:
 
     def expected_reward(self, *, discounted: bool = False) -> float:
         """Return the exact mean reward of a new worker, for a plan of the exact method."""
-        if self.program.controller is None:
+        if isinstance(self.program, Index):
             raise ValueError("An index policy has no exact reward: use simulate_teaching")
-        return expected_reward(self.model, self.program.controller, discounted)
+        return expected_reward(self.model.problem, self.program, discounted)
 
     def _advice(self, belief: ArrayLike, tested: int | None) -> tuple[int, int, float]:
         rule = NONE if tested is None else _checks.count("tested", tested, 0, self.model.rules - 1)
-        return self.advisor.advice(belief_array(self.model, belief), rule)
+        array, given = new_worker(self.model.rates), np.asarray(belief, dtype=float)
+        rules, in_range = self.model.rules, np.all(abs(given - 0.5) <= 0.5 + 1e-9)
+        if given.shape not in (array.shape, (rules,)) or not in_range:
+            raise ValueError(f"belief must be {rules} probabilities, one a rule, not {belief!r}")
+        array[:, : given.shape[-1]] = given  # One row of rules holds for every class.
+        return self.advisor.advice(array, rule)
 
 
 def plan(
@@ -142,25 +146,23 @@ def plan(
     >>> policy.reached, round(policy.lower, 1)
     (True, 2.4)
     """
-    model, stream = checked(model), _checks.generator(rng)
-    gap, relative_gap = (
-        _checks.number("gap", gap, 0),
-        _checks.number("relative_gap", relative_gap, 0),
-    )
+    problem, stream = checked(model).problem, _checks.generator(rng)
+    gap = _checks.number("gap", gap, 0)
+    relative_gap = _checks.number("relative_gap", relative_gap, 0)
     budget = _UNIT * _checks.number("effort", effort, 0, 1e4, above=True)
 
     if _checks.choice("method", method, ("auto", "exact", "index")) == "auto":
-        method = "exact" if fits(model, _AUTO_STATES) else "index"
-    if method == "exact" and not fits(model, MOST_STATES):
+        method = "exact" if problem.states <= _AUTO_STATES else "index"
+    if method == "exact" and problem.states > MOST_STATES:
         raise ValueError(
             f'method="exact" is limited to {MOST_STATES} combinations of class and skills'
         )
 
-    below = _controllers(model, stream) if method == "exact" else _index(model, budget, stream)
-    above = _upper_bounds(model, budget)
+    below = _controllers(problem, stream) if method == "exact" else _index(problem, budget, stream)
+    above = _upper_bounds(problem, budget)
     (lower, work, programs), (upper, other_work) = next(below), next(above)
     spent, searching = [work, other_work], [0, 1]
-    weights = (3 if sum(live_axes(model)) <= _FINE_AXES else 0.5, 1)  # Favour the slower side.
+    weights = (3 if sum(live_axes(problem)) <= _FINE_AXES else 0.5, 1)  # Favour the slower side.
     history = [(sum(spent), lower, upper)]
     while searching and sum(spent) < budget and upper - lower > max(gap, relative_gap * lower):
         side = min(searching, key=lambda side: spent[side] * weights[side])
@@ -184,26 +186,23 @@ def plan(
     return Plan(model, *bounds, confidence, reached, method, table, *programs)
 
 
-def _controllers(model: TeachingModel, rng: np.random.Generator) -> _Search:
-    for lower, work, ahead in lower_bounds(model, rng):
-        first = best_node(ahead.table, new_worker(model.rates))[0]
+def _controllers(problem: Problem, rng: np.random.Generator) -> _Search:
+    for lower, work, ahead in lower_bounds(problem, rng):
+        first = best_node(ahead.table, new_worker(problem.rates))[0]
         if lower <= 0:  # Rejecting everyone earns exactly nothing.
             lower, first = 0.0, REJECTING
-        controller = Controller(ahead.nodes, ahead.problem.runs, first)
-        yield lower, work, (Program(model.rates, controller), Program(model.rates, ahead=ahead))
+        yield lower, work, (Controller(ahead.nodes, ahead.runs.lengths, first), ahead)
 
 
-def _index(model: TeachingModel, budget: float, rng: np.random.Generator) -> _Search:
-    index, lower = tuned_index(model, budget, rng)
-    yield lower, 0.5 * budget, (Program(model.rates, by_rule=index),) * 2
+def _index(problem: Problem, budget: float, rng: np.random.Generator) -> _Search:
+    index, lower = tuned_index(problem, budget, rng)
+    yield lower, 0.5 * budget, (index, index)
 
 
-def _upper_bounds(
-    model: TeachingModel, budget: float
-) -> Generator[tuple[float, float], float, None]:
+def _upper_bounds(problem: Problem, budget: float) -> Generator[tuple[float, float], float, None]:
     """Yield the product bound where a grid has too many axes to be fine, and then the grids'."""
-    if sum(live_axes(model)) > _FINE_AXES:
-        per_call = 2e6 * len(model.rates.share) + 3e5 * model.rates.know.size
+    if sum(live_axes(problem)) > _FINE_AXES:
+        per_call = 2e6 * len(problem.rates.share) + 3e5 * problem.rates.know.size
         calls = int(np.clip(budget / per_call, 8, 120))
-        yield product_bound(model, calls), min(calls * per_call, 0.25 * budget)
-    yield from grid_bounds(model)
+        yield product_bound(problem, calls), min(calls * per_call, 0.25 * budget)
+    yield from grid_bounds(problem)

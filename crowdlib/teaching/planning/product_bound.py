@@ -15,51 +15,69 @@ The right to reject is worth at most L / Y^n, for an n at which no action improv
 With several classes, the requester is granted each worker's class for nothing.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crowdlib._types import Floats
-from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.belief import bayes, taught
 from crowdlib.teaching.planning.factors import (
     POINTS,
-    Moves,
     Prices,
     factors,
     minimise,
-    moves_of,
     natural_prices,
-    reward_line,
+    reward_bounds,
 )
+from crowdlib.teaching.pomdp import Problem, Rates
 
 _ROUNDING = 1 + 1e-9
 _LESSONS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])  # After a wrong and after a right answer.
 
 
-def product_bound(model: TeachingModel, calls: int) -> float:
+class Moves(NamedTuple):
+    """Where each of `POINTS` beliefs leads, as [rule, point] or [result, ...]."""
+
+    covered: Floats
+    forgot: Floats
+    chance: Floats
+    tested: Floats
+    taught: Floats
+    told: Floats
+
+
+def product_bound(problem: Problem, calls: int) -> float:
     """Return an upper bound on a new worker's value: the best from this many sets of prices."""
-    shares = model.rates.share
-    return float(
-        sum(shares[group] * _for_class(model, group, calls) for group in range(len(shares)))
-    )
+    alone = map(Rates._make, zip(*(field[:, None] for field in problem.rates), strict=True))
+    return float(sum(r.share[0] * _for_class(problem._replace(rates=r), calls) for r in alone))
 
 
-def _for_class(model: TeachingModel, group: int, calls: int) -> float:
-    level, slope = reward_line(model, group)
-    stays, moves = 1 - model.rates.leave[group], moves_of(model, group)
-    crude = max(0.0, stays * (level + slope)) / (1 - model.discount * stays) * _ROUNDING
-    if slope == 0 or crude == 0 or model.discount * stays < 1e-6:
+def _moves(problem: Problem) -> Moves:
+    _, learn, lose, slip, guess, _, _ = (field[0] for field in problem.rates)
+    known, keep, learn = np.linspace(0, 1, POINTS), 1 - lose[:, None], learn[:, None]
+    chance, after = np.stack([bayes(known, slip, guess, correct) for correct in (0, 1)], axis=1)
+    covered, tested = 1 - problem.need[:, None] * (1 - known), keep * after[:, None]
+    return Moves(covered, keep * known, chance, tested, taught(tested, learn), taught(known, learn))
+
+
+def _for_class(problem: Problem, calls: int) -> float:
+    level, slope = reward_bounds(problem)[0]
+    stays, moves = 1 - problem.rates.leave[0], _moves(problem)
+    crude = max(0.0, stays * (level + slope)) / (1 - problem.discount * stays) * _ROUNDING
+    if slope == 0 or crude == 0 or problem.discount * stays < 1e-6:
         return float(crude)
 
     # Hölder's inequality would make the factors safe at powers of sum(p_need) / p_need.
-    holder = np.clip(model.need.sum() / np.maximum(model.need, 1e-9), 1, 1000)
+    holder = np.clip(problem.need.sum() / np.maximum(problem.need, 1e-9), 1, 1000)
 
     def bound(settings: Floats) -> float:
         powers = 1 + max(settings[3], 0) * (holder - 1)
-        g = factors(moves, Prices(*np.exp(settings[:3])), model.tell, powers).max(axis=0)
+        g = factors(problem, Prices(*np.exp(settings[:3])), powers).max(axis=0)[0]
         with np.errstate(all="ignore"):
-            found = _bound(model, group, moves, g)
+            found = _bound(problem, moves, g)
         return found if np.isfinite(found) else 1e300
 
-    start = np.append(np.log(natural_prices(model, group)) + 0.2, 0.7)
+    start = np.append(np.log(natural_prices(problem, 0, level, slope)) + 0.2, 0.7)
     return min(float(crude), minimise(bound, start, calls)[1])
 
 
@@ -77,10 +95,10 @@ def _after_test(moves: Moves, table: Floats, discount: float) -> Floats:
     return np.asarray((after[_LESSONS, [0, 1]] * moves.chance[:, None]).sum(axis=1))
 
 
-def _bound(model: TeachingModel, group: int, moves: Moves, g: Floats) -> float:
-    level, slope = reward_line(model, group)
-    stays, discount = 1 - model.rates.leave[group], model.discount
-    beta, start = discount * stays, model.rates.know[group, :, None]
+def _bound(problem: Problem, moves: Moves, g: Floats) -> float:
+    level, slope = reward_bounds(problem)[0]
+    stays, discount = 1 - problem.rates.leave[0], problem.discount
+    beta, start = discount * stays, problem.rates.know[0, :, None]
     x, u, forgot = np.log(np.maximum(moves.covered, 1e-12)), np.log(g), np.log(_at(g, moves.forgot))
     m = 1 / (1 + (1 - beta) * np.geomspace(1e-3, 30, 14))[:, None, None]
 
@@ -109,17 +127,17 @@ def _bound(model: TeachingModel, group: int, moves: Moves, g: Floats) -> float:
     lessons = beta * _LESSONS @ moves.chance
     rest = np.prod(g.max(axis=1)) / g.max(axis=1, keepdims=True)
     telling = max(0.0, float(((discount * _at(g, moves.told) - g) * rest).max()))
-    power, option = _rejection(model, moves, g, beta, start)
+    power, option = _rejection(problem, moves, g, beta, start)
     first, least = np.prod(_at(g, start)), np.prod(g.min(axis=1))
 
     def bounds(scale: Floats) -> Floats:
         """Return the bound for each K."""
         paid = (worst[..., None] + ends[..., None] * np.log(stays * slope / scale)).max(axis=1)
         floor = (scale * slack(m, paid).max(axis=0) + stays * level) / (1 - beta)
-        need = scale[:, None, None] * testing - stays * model.cost - lessons * model.teach_cost
+        need = scale[:, None, None] * testing - stays * problem.cost - lessons * problem.teach_cost
         floor = np.maximum(floor, (need / (1 - beta + (1 - discount) * lessons)).max(axis=(1, 2)))
-        if model.tell:
-            floor = np.maximum(floor, (scale * telling - model.teach_cost) / (1 - discount))
+        if problem.tell:
+            floor = np.maximum(floor, (scale * telling - problem.teach_cost) / (1 - discount))
         lift = np.maximum(0, -floor - scale * least)
         if power > 0:  # L / Y^n touches -(a + K Y) at this Y.
             touch = np.maximum(-floor, 0) * power / (power + 1) / scale
@@ -137,15 +155,15 @@ def _bound(model: TeachingModel, group: int, moves: Moves, g: Floats) -> float:
 
 
 def _rejection(
-    model: TeachingModel, moves: Moves, g: Floats, beta: float, start: Floats
+    problem: Problem, moves: Moves, g: Floats, beta: float, start: Floats
 ) -> tuple[float, float]:
     """Return the largest n found at which no action raises 1 / Y^n, and its log at the start."""
     top = g.max(axis=1)
     for power in 24 * 0.7 ** np.arange(14):
         f = (g / top[:, None]) ** -power
         drift = np.maximum((_at(f, moves.forgot) / f).max(axis=1), 1)
-        testing = (_after_test(moves, f, model.discount) / f).max(axis=(0, 2)) / drift
-        telling = model.discount * (_at(f, moves.told) / f).max() if model.tell else 0
+        testing = (_after_test(moves, f, problem.discount) / f).max(axis=(0, 2)) / drift
+        telling = problem.discount * (_at(f, moves.told) / f).max() if problem.tell else 0
         if max(beta * drift.prod() * max(1, testing.max()), telling) <= 1:
             return power, float((np.log(_at(f, start)[:, 0]) - power * np.log(top)).sum())
     return 0.0, 0.0

@@ -6,8 +6,8 @@ from scipy.special import betaln
 import crowdlib as cl
 from crowdlib.teaching.chains import arrange
 from crowdlib.teaching.fitting.log import COLUMNS, read_log
-from crowdlib.teaching.fitting.parameters import KNOW, LOSE, Shape
 from crowdlib.teaching.fitting.posterior import Posterior
+from crowdlib.teaching.fitting.shapes import KNOW, LOSE, Shape
 
 PAPER = cl.TeachingModel()
 MIXED = cl.TeachingModel(p_learn=[0.7, 0.2], classes=[cl.WorkerClass.spammers(0.25)])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import crowdlib as cl
-from crowdlib.experiments.learner_trials import learner_for, learner_trials
+from crowdlib.experiments.teaching_trials import learner_for, learner_trials
 from crowdlib.teaching.learning import memory
 from tests.teaching.plain_teaching import together
 
@@ -73,7 +73,7 @@ def test_the_simulator_gives_what_tutors_do():
 def test_the_papers_learner_starts_from_its_priors_and_explores_less_and_less():
     learner = cl.Learner(exploration="epsilon-greedy")
     assert (learner.model.p_know, learner.model.p_learn) == pytest.approx((0.2, 0.5))
-    assert [learner.next_program().explore for _ in range(3)] == [1, 1 / 2, 1 / 3]
+    assert [learner.start()._program.explore for _ in range(3)] == [1, 1 / 2, 1 / 3]
 
 
 def test_the_papers_learner_often_gives_up():
@@ -122,7 +122,7 @@ def test_memory_keeps_the_workers_heard_from_last(monkeypatch):
     monkeypatch.setattr(memory, "MOST_WORKERS", 2)
     kept = memory.Memory()
     for worker, tests in (1, 1), (2, 1), (1, 2), (3, 3), (4, 0):
-        kept.hear(worker, [(1, 0, 1)] * tests, 1)
+        kept.add(worker, [(1, 0, 1)] * tests, 1)
     assert kept.history()[1].tolist() == [0, 2, 5]
     kept.forget(1)
     assert kept.tests == 3

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -75,7 +73,7 @@ def test_bounds_enclose_the_best_of_all_policies(tell, tmp_path):
 @pytest.mark.parametrize("seed", range(20, 32))
 def test_the_product_bound_is_above_what_a_policy_earns(seed):
     model = random_model(seed, rules=1 + seed % 4)
-    assert product_bound(model, 40) >= cl.plan(model, effort=0.03).lower
+    assert product_bound(model.problem, 40) >= cl.plan(model, effort=0.03).lower
 
 
 @pytest.mark.parametrize("seed", [1, 5, 8])
@@ -129,7 +127,25 @@ def test_a_gap_out_of_reach_is_reported_and_the_result_repeats():
 
 def test_acting_on_the_belief_earns_what_the_controller_does():
     policy = cl.plan(PAPER)
-    assert policy.lower == earned(PAPER, replace(policy, program=policy.advisor), 4000)
+    rng, values = np.random.default_rng(0), []
+    for _ in range(60):  # Only test results are drawn. Skills and leaving are averaged out.
+        known, tested, weight, total = np.array([0.2, 0.2]), None, 1.0, 0.0
+        while weight > 0.01:
+            action, tested = policy.action(known, tested), None
+            if action.kind == "teach":
+                known[action.rule] += 0.4 * (1 - known[action.rule])
+                total, weight = total - 0.1 * weight, 0.99 * weight
+                continue
+            total += (
+                0.99 * weight * (0.4 * np.prod(0.5 + known / 2) * (action.kind == "work") - 0.1)
+            )
+            if action.kind == "test":
+                tested, p = action.rule, known[action.rule]
+                yes, no = (0.9, 0.5) if rng.random() < 0.5 + 0.4 * p else (0.1, 0.5)
+                known[tested] = p * yes / (p * yes + (1 - p) * no)
+            known, weight = 0.95 * known, 0.99**2 * weight
+        values.append(total)
+    assert policy.lower == pytest.approx(np.mean(values), abs=4 * np.std(values) / 60**0.5)
     assert policy.value([0.2, 0.2]) == pytest.approx(policy.lower, abs=1e-3)
     assert policy.action([0.9, 0.9]).kind == "work"
     assert policy.action([0.9, 0.05], tested=1) == cl.Action("teach", 1)

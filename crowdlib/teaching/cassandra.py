@@ -14,26 +14,25 @@ import numpy as np
 
 from crowdlib._files import replacing
 from crowdlib._types import Floats, PathName
-from crowdlib.teaching.model import TeachingModel
-from crowdlib.teaching.planning.controller import skill_table, work_reward
+from crowdlib.teaching.pomdp import Problem, p_correct, reward_table, skill_table
 
 MAX_TRANSITIONS = 5_000_000
 
 
-def write_pomdp(model: TeachingModel, path: PathName) -> None:
+def write_pomdp(problem: Problem, path: PathName) -> None:
     """Write the problem, or refuse one of more than `MAX_TRANSITIONS` lines."""
-    rules = model.rules
-    if len(model.rates.share) * 3**rules * (2 * rules + 1) ** 2 > MAX_TRANSITIONS:
+    classes, rules = problem.rates.know.shape
+    if classes * 3**rules * (2 * rules + 1) ** 2 > MAX_TRANSITIONS:
         raise ValueError(
-            f"A model of {rules} rules and {len(model.rates.share)} classes is too large to write "
+            f"A model of {rules} rules and {classes} classes is too large to write "
             f"out: the limit is {MAX_TRANSITIONS:,} transitions, which is 8 rules with one class"
         )
     with replacing(path) as draft, draft.open("w", encoding="ascii", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in _lines(model))
+        file.writelines(f"{line}\n" for line in _lines(problem))
 
 
-def _lines(model: TeachingModel) -> Iterator[str]:
-    rates, rules, known = model.rates, range(model.rules), skill_table(model.rules)
+def _lines(problem: Problem) -> Iterator[str]:
+    rates, rules, known = problem.rates, range(len(problem.need)), skill_table(len(problem.need))
     lasts = ["none", *(f"{result}{rule}" for rule in rules for result in ("wrong", "right"))]
     groups = range(len(rates.share))
     states = list(product(groups, range(len(known)), lasts))
@@ -44,7 +43,7 @@ def _lines(model: TeachingModel) -> Iterator[str]:
     def name(group: int, skills: int, last: str) -> str:
         return f"c{group}_k{''.join(str(int(bit)) for bit in known[skills])}_{last}"
 
-    yield f"discount: {_decimal(model.discount)}"
+    yield f"discount: {_decimal(problem.discount)}"
     yield "values: reward"
     yield f"states: {' '.join(name(*state) for state in states)} gone"
     yield f"actions: {' '.join(actions)}"
@@ -53,25 +52,25 @@ def _lines(model: TeachingModel) -> Iterator[str]:
     for action in actions:
         yield f"T: {action} : gone : gone 1.0"
         yield f"O: {action} : gone : left 1.0"
-    forgetting, earned = [_forgetting(lose) for lose in rates.lose], work_reward(model)
+    forgetting, earned = [_forgetting(lose) for lose in rates.lose], reward_table(problem)
     for (group, skills, last), action in product(states, actions):
         here, kind = name(group, skills, last), action.rstrip("0123456789")
         rule, stays = int(action.removeprefix(kind) or 0), 1 - rates.leave[group]
         moves, reward = {"gone": 1.0}, 0.0
         if kind in ("work", "test"):
-            right = 1 - rates.slip[group] if known[skills, rule] else rates.guess[group]
+            right = p_correct(known[skills, rule], rates.slip[group], rates.guess[group])
             results = {f"wrong{rule}": 1 - right, f"right{rule}": right}
             moves = {"gone": rates.leave[group]} | {
                 name(group, after, result): stays * chance * forgetting[group][skills, after]
                 for result, chance in (results if kind == "test" else {"none": 1.0}).items()
                 for after in np.flatnonzero(forgetting[group][skills]).tolist()
             }
-            reward = stays * (earned[group, skills] if kind == "work" else -model.cost)
-        elif kind == "teach" and (model.tell or last in (f"wrong{rule}", f"right{rule}")):
+            reward = stays * (earned[group, skills] if kind == "work" else -problem.cost)
+        elif kind == "teach" and (problem.tell or last in (f"wrong{rule}", f"right{rule}")):
             learn = 1.0 if known[skills, rule] else rates.learn[group, rule]
             moves = {name(group, skills, "none"): 1 - learn}
             moves[name(group, skills | 1 << rule, "none")] = learn
-            reward = -model.teach_cost
+            reward = -problem.teach_cost
         for there, chance in moves.items():
             if chance > 0:
                 yield f"T: {action} : {here} : {there} {_decimal(chance)}"

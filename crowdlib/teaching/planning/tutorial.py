@@ -8,15 +8,16 @@ import numpy as np
 from crowdlib import _checks
 from crowdlib.teaching.actions import TEST, WORK
 from crowdlib.teaching.model import TeachingModel, checked
-from crowdlib.teaching.planning.controller import Controller, expected_reward
-from crowdlib.teaching.tutor import Program, Tutor
+from crowdlib.teaching.planning.controller import Controller
+from crowdlib.teaching.planning.evaluation import expected_reward
+from crowdlib.teaching.tutor import BuiltInPolicy
 
 _FOR_EVER = 2**40
 _LESSONS = {"never": (0, 0), "after a miss": (1, 0), "always": (1, 1)}
 
 
 @dataclass(frozen=True)
-class Tutorial:
+class Tutorial(BuiltInPolicy):
     """Test and teach each rule `repeats` times, one rule after the other, and then give work.
 
     Attributes
@@ -43,6 +44,7 @@ class Tutorial:
     refresh: str = "after a miss"
     dismiss_below: float = 0.0
     grace: int = 3
+    tells = False
 
     def __post_init__(self) -> None:
         checked(self.model)
@@ -55,7 +57,7 @@ class Tutorial:
             raise ValueError("dismiss_below needs gold_every, or no worker would have a score")
 
     @cached_property
-    def program(self) -> Program:
+    def program(self) -> Controller:
         """The routine as kernels run it."""
         rules = range(self.model.rules)
         taught = np.repeat(rules, int(self.repeats))
@@ -69,15 +71,16 @@ class Tutorial:
                 rows.append((2, TEST, rule, *_LESSONS[self.refresh], after, after))
         runs = np.array([0, 1, _FOR_EVER if self.gold_every is None else int(self.gold_every) - 1])
         scoring = (float(self.dismiss_below), int(self.grace))
-        return Program(self.model.rates, Controller(np.array(rows), runs, 0, *scoring))
-
-    def start(self) -> Tutor:
-        """Return the tutor of a new worker."""
-        return Tutor(self.program)
+        return Controller(np.array(rows), runs, 0, *scoring)
 
     def expected_reward(self, *, discounted: bool = False) -> float:
         """Return the exact mean reward of a worker, for a routine that dismisses nobody."""
         if self.dismiss_below:
             raise ValueError("With dismiss_below there is no exact reward: use simulate_teaching")
-        assert self.program.controller
-        return expected_reward(self.model, self.program.controller, discounted)
+        return expected_reward(self.model.problem, self.program, discounted)
+
+
+def best_tutorial(model: TeachingModel, most: int = 10, *, discounted: bool = False) -> Tutorial:
+    """Return the tutorial, of up to `most` repeats, that earns the most."""
+    tutorials = (Tutorial(model, repeats) for repeats in range(most + 1))
+    return max(tutorials, key=lambda tutorial: tutorial.expected_reward(discounted=discounted))

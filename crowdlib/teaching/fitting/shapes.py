@@ -134,14 +134,17 @@ def class_odds(shape: Shape, heads: Floats) -> Floats:
 def to_table(odds: Floats, vector: Floats) -> Floats:
     """Return the table of `baum_welch` for one vector and its `class_odds`."""
     by_rule = odds[:, :GUESS, None] + vector[HEAD:].reshape(3, -1)
-    table = expit(np.hstack([by_rule.reshape(len(odds), -1), odds[:, [SLIP, GUESS, LEAVE, SHARE]]]))
+    table = np.hstack([by_rule.reshape(len(odds), -1), odds[:, [SLIP, GUESS, LEAVE, SHARE]]])
+    table = probability(table)
     table[:, -1] = np.exp(odds[:, SHARE])
     return table
 
 
-def expit(odds: Floats) -> Floats:
+def probability(odds: Floats) -> Floats:
     """Return the probabilities with these log-odds, never exactly 0 or 1."""
-    return np.asarray(1 / (1 + np.exp(-odds.clip(NEVER, 30))))
+    from scipy.special import expit
+
+    return np.asarray(expit(odds.clip(NEVER, 30)))
 
 
 def _beta_levels(mean_odds: Floats, spread: Floats, levels: int) -> tuple[Floats, Floats]:
@@ -151,7 +154,7 @@ def _beta_levels(mean_odds: Floats, spread: Floats, levels: int) -> tuple[Floats
     canonical moments, which have no special cases.
     """
     total = np.exp(-spread.clip(-12, 4))[:, None]
-    a = expit(mean_odds.clip(-12, 12))[:, None] * total
+    a = probability(mean_odds.clip(-12, 12))[:, None] * total
     order = np.arange(1, 2 * levels)
     moments = (order // 2 + a * (order % 2)) / (total + order - 1)
     zeta = np.hstack([0 * a, moments])

@@ -1,18 +1,23 @@
-"""Trying a learner on crowds that it has never met, beside the policies that know them."""
+"""Trying the learner and the fit on simulated crowds, whose truth is known."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
+from crowdlib.replication import replicate
+from crowdlib.teaching.actions import TEACH, TEST, WORK
+from crowdlib.teaching.fitting.fit import fit_teaching
 from crowdlib.teaching.learning.learner import Learner
-from crowdlib.teaching.model import TeachingModel, WorkerClass
+from crowdlib.teaching.model import TeachingModel, WorkerClass, checked
+from crowdlib.teaching.planning.controller import COLUMNS, KIND, LESSON, NEXT, RULE, RUN, Controller
 from crowdlib.teaching.planning.planner import Plan, plan
-from crowdlib.teaching.simulation import simulate_teaching
-from crowdlib.teaching.tutor import Policy
-from crowdlib.teaching.tutorial import Tutorial
+from crowdlib.teaching.planning.tutorial import best_tutorial
+from crowdlib.teaching.simulation import MAX_ROWS, MAX_STAY, RECORD, as_log, simulate_teaching
+from crowdlib.teaching.tutor import Policy, Workforce
 
 _LEAST_REWARD = 2.0
 
@@ -101,18 +106,6 @@ def reward_curve(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index(drop=True)
 
 
-def best_tutorial(model: TeachingModel, most: int = 10, *, discounted: bool = False) -> Tutorial:
-    """Return the tutorial, of up to `most` repeats, that earns the most.
-
-    Examples
-    --------
-    >>> best_tutorial(TeachingModel()).repeats
-    2
-    """
-    tutorials = (Tutorial(model, repeats) for repeats in range(most + 1))
-    return max(tutorials, key=lambda tutorial: tutorial.expected_reward(discounted=discounted))
-
-
 def learner_for(model: TeachingModel, exploration: str = "hopeful") -> Learner:
     """Return a new learner that is told only the prices and `p_need` of `model`.
 
@@ -145,3 +138,72 @@ def _random_model(draw: np.random.Generator) -> TeachingModel:
         teach_cost=draw.uniform(0.03, 0.2),
         classes=[WorkerClass.spammers(spammers)] if spammers else [],
     )
+
+
+def simulate_log(
+    model: TeachingModel, workers: int = 200, questions: int = 60, gold: float = 0.5, rng: Seed = 0
+) -> pd.DataFrame:
+    """Return a log of simulated workers, interleaved, who each stay for at most `questions`.
+
+    A question is a test of a random rule with probability `gold`, and a lesson follows each miss.
+
+    Examples
+    --------
+    >>> import crowdlib as cl
+    >>> list(cl.simulate_log(cl.TeachingModel(), workers=3))
+    ['worker', 'action', 'rule', 'correct']
+    """
+    workers, gold = _checks.count("workers", workers), _checks.probability("gold", gold)
+    questions, draw = _checks.count("questions", questions, high=MAX_STAY), _checks.generator(rng)
+    _checks.count("workers times questions", workers * questions, high=MAX_ROWS)
+    skills = np.empty((2, checked(model).rules))
+    workforce = Workforce(model.problem, float(questions), skills, *draw.spawn(2))
+    routines = (_random_gold(model.rules, questions + 1, gold, draw) for _ in range(workers))
+    stays = [routine.employ(workforce, np.zeros((1, RECORD)), True).copy() for routine in routines]
+    turn = np.concatenate([np.cumsum(events[:, 0] != TEACH) for events in stays])
+    order = np.argsort(turn, kind="stable")
+    order = order[turn[order] <= questions]  # Those who were there to the end did not leave.
+    log = as_log(np.concatenate(stays)).astype({"action": "category"})
+    return log.take(order).reset_index(drop=True)
+
+
+def _random_gold(rules: int, questions: int, gold: float, rng: np.random.Generator) -> Controller:
+    """Return a routine with a node for each question, of which a share `gold` are tests."""
+    nodes = np.zeros((questions, COLUMNS), np.int64)
+    tests = rng.random(questions) < gold
+    nodes[:, RUN], nodes[:, KIND] = ~tests, np.where(tests, TEST, WORK)
+    nodes[:, RULE], nodes[:, LESSON] = rng.integers(rules, size=questions), 1
+    nodes[:, NEXT:] = np.arange(1, questions + 1)[:, None] % questions
+    return Controller(nodes, np.arange(2))
+
+
+def simulate_fits(
+    model: TeachingModel, workers: int = 200, questions: int = 60, runs: int = 100, rng: Seed = 0
+) -> pd.DataFrame:
+    """Return the rows of `fit.parameters` for the ordinary workers of many simulated logs.
+
+    Further columns are the `run`, the number of `classes` found, the `truth` for the model's first
+    class (the mean over rules where the fit pooled them) and whether the interval `covered` it.
+
+    Examples
+    --------
+    >>> import crowdlib as cl
+    >>> fits = cl.simulate_fits(cl.TeachingModel(), workers=50, runs=2)
+    >>> fits.query("parameter == 'p_slip'").truth.tolist()
+    [0.1, 0.1]
+    """
+    fits = replicate(partial(_fit_once, model, workers, questions), runs, rng, title="fits")
+    return pd.concat([fit.assign(run=run) for run, fit in enumerate(fits)], ignore_index=True)
+
+
+def _fit_once(
+    model: TeachingModel, workers: int, questions: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    fit = fit_teaching(simulate_log(model, workers, questions, rng=rng), rules=model.rules, rng=rng)
+    rows = fit.parameters.query("`class` in ['all', 'ordinary'] and parameter != 'share'")
+    truth = []
+    for name, rule in zip(rows.parameter, rows.rule, strict=True):
+        values = getattr(model.rates, name.removeprefix("p_"))[0]
+        truth.append(values.mean() if rule == "all" else values[int(rule)])
+    covered = (rows.low <= truth) & (rows.high >= truth)
+    return rows.assign(classes=len(fit.model.class_names), truth=truth, covered=covered)
