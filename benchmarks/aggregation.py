@@ -13,6 +13,8 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from crowdlib.labels.damping import DampingPrior
+from crowdlib.labels.shrinkage import Shrinkage
 
 import crowdlib as cl
 from benchmarks.timing import seconds
@@ -21,8 +23,6 @@ from crowdlib.experiments.sources import SOURCES
 from crowdlib.labels.coding import code_labels
 from crowdlib.labels.confusion import dawid_skene
 from crowdlib.labels.crowd_model import Constants, fit_crowd
-from crowdlib.labels.damping import DampingPrior
-from crowdlib.labels.shrinkage import Shrinkage
 
 
 @cache

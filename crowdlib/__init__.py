@@ -14,9 +14,12 @@ from crowdlib.experiments.replay import replay
 from crowdlib.experiments.simulated_allocation import simulate_allocation
 from crowdlib.experiments.simulated_labels import simulate_labels
 from crowdlib.experiments.teaching_trials import simulate_fits, simulate_log
-from crowdlib.labels.aggregation import Aggregation, aggregate
+from crowdlib.labels.aggregation import aggregate
+from crowdlib.labels.audit import audit_sample
 from crowdlib.labels.export import Labels
+from crowdlib.labels.intervals import Accuracy
 from crowdlib.labels.reading.read import read_labels
+from crowdlib.labels.result import Aggregation
 from crowdlib.replication import replicate, sweep
 from crowdlib.report.teaching_advice import TeachingAdvice, advise_teaching
 from crowdlib.report.writing import Report, write_report
@@ -35,6 +38,7 @@ from crowdlib.theory.crowd import Crowd
 from crowdlib.theory.uniform import uniform_accuracy
 
 __all__ = [
+    "Accuracy",
     "Action",
     "Aggregation",
     "AllocationPolicy",
@@ -62,6 +66,7 @@ __all__ = [
     "adaptive_walk",
     "advise_teaching",
     "aggregate",
+    "audit_sample",
     "check_forecast",
     "expert_tasks",
     "fit_teaching",

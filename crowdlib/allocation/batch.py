@@ -11,10 +11,10 @@ from crowdlib import _checks
 from crowdlib._types import Bools, Ints, Seed
 from crowdlib.allocation.orders import MAX_REPEATS, Staff, fill, track_record
 from crowdlib.allocation.value import FAIR_TRIAL, SETTLED, Outlook, outlook, within_reach
-from crowdlib.labels.aggregation import Aggregation
 from crowdlib.labels.coding import Coded, code_labels
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.export import Labels
+from crowdlib.labels.result import Aggregation
 from crowdlib.tables.ids import Names, positions
 from crowdlib.tables.known import Known, known_table
 

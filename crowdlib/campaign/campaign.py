@@ -22,7 +22,7 @@ from crowdlib.campaign.setup import (
     plain_ids,
 )
 from crowdlib.campaign.store import Event, Store
-from crowdlib.labels.aggregation import Aggregation
+from crowdlib.labels.result import Aggregation
 from crowdlib.tables.known import Known
 
 

@@ -10,14 +10,12 @@ import numpy as np
 
 from crowdlib._types import Floats, Ints
 from crowdlib.campaign.evidence import leaning, look_back
-from crowdlib.campaign.ledger import CORRECT, KIND, LABEL, TASK, WORKER, Ledger
+from crowdlib.campaign.ledger import KIND, LABEL, TASK, WORKER, Ledger
 from crowdlib.campaign.setup import Setup
-from crowdlib.labels.crowd_fit import CrowdFit
-from crowdlib.labels.crowd_model import Constants, fit_crowd
+from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.one_coin import weighted_vote
-from crowdlib.labels.shrinkage import Shrinkage
 from crowdlib.labels.votes import Votes
-from crowdlib.teaching.actions import TEST, WORK
+from crowdlib.teaching.actions import WORK
 from crowdlib.teaching.belief import new_worker
 from crowdlib.teaching.learning.estimation import likely_model
 from crowdlib.teaching.model import TeachingModel, WorkerClass
@@ -26,9 +24,6 @@ _ROUNDS = 2  # Of beliefs weighing votes and votes revising beliefs.
 _ENOUGH = 50_000  # Events of the latest workers, from which the crowd is learned.
 _FEWEST_SPAMMERS = 0.05  # Agreement can expose a spammer whom gold has not, if they are thought of.
 _SUREST = 0.98
-_EVEN = 300.0  # The gold answers per class that the guess of even errors is worth.
-# The belief already knows a worker's skill, so the aggregator needs many labels to overrule it.
-_TRUSTING = Constants(Shrinkage(skill=100, habit=30, row=100))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +61,7 @@ def fit_campaign(ledger: Ledger, sweeps: int) -> Fit:
     crowd = fit_crowd(
         votes,
         expected=expected,
-        confusion=_confusion(ledger, history, expected),
         max_iterations=sweeps,
-        constants=_TRUSTING,
     )
     return Fit(model, beliefs, votes, expected, crowd)
 
@@ -97,20 +90,6 @@ def _crowd_model(setup: Setup, events: Ints, starts: Ints) -> TeachingModel:
     spammers = WorkerClass.spammers(max(1 - model.rates.share[0], _FEWEST_SPAMMERS), chance)
     taught = [setup.teaches(rule) for rule in range(model.rules)]
     return replace(model, p_learn=tuple(model.rates.learn[0] * taught), classes=[spammers])
-
-
-def _confusion(ledger: Ledger, history: Ints, expected: Floats) -> Floats:
-    """Return the crowd's confusion: even errors, leaning as they do on gold.
-
-    The votes cannot be left to tell it. Further labels go to the tasks whose votes disagree with
-    the fit, so a lean that began as noise would feed on itself.
-    """
-    classes, tests = len(ledger.setup.classes), history[history[:, KIND] == TEST]
-    right = (expected.sum() + 0.5 + 0.5 / classes) / (len(expected) + 1)
-    table = np.where(np.eye(classes), right, (1 - right) / (classes - 1)) * _EVEN
-    truth = np.array([accepted[0] for _, _, accepted in ledger.setup.gold], int)[tests[:, TASK]]
-    np.add.at(table, (np.where(tests[:, CORRECT], tests[:, LABEL], truth), tests[:, LABEL]), 1)
-    return np.asarray(table / table.sum(axis=1, keepdims=True))
 
 
 def _support(votes: Votes, accuracy: Floats) -> Floats:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdlib._types import Bools, Ints
+from crowdlib._types import Bools, Floats, Ints
 from crowdlib.campaign.estimates import Picture
 from crowdlib.campaign.fitting import fit_campaign
 from crowdlib.campaign.ledger import CORRECT, KIND, LABEL, RULE, TASK, WORKER, Ledger
 from crowdlib.campaign.store import Event
-from crowdlib.labels.aggregation import Aggregation, summarise
+from crowdlib.labels.aggregation import summarise
 from crowdlib.labels.coding import Coded
-from crowdlib.labels.confusion import Estimate
+from crowdlib.labels.result import Aggregation
 from crowdlib.labels.votes import Votes
 from crowdlib.tables.ids import Names
 from crowdlib.teaching.actions import NONE, WORK
@@ -55,11 +55,10 @@ def log(ledger: Ledger) -> pd.DataFrame:
 def results(ledger: Ledger) -> Aggregation:
     """Return the answers for the tasks that have a label or are gold themselves."""
     fit, setup = fit_campaign(ledger, _SWEEPS), ledger.setup
-    votes, probabilities = fit.votes, fit.crowd.probabilities.copy()
+    votes, probabilities = fit.votes, fit.crowd.probabilities
     gold = np.zeros(probabilities.shape, bool)
     for row in ledger.known:
         gold[row, ledger.answers[ledger.tasks[row]]] = True
-        probabilities[row] = gold[row] / gold[row].sum()
     tasks = _sorted(np.union1d(votes.task, np.array(ledger.known, int)), ledger.tasks)
     workers = _sorted(np.unique(votes.worker), list(ledger.workers))
     all_tasks, classes = _index(ledger.tasks, "task"), _index(setup.classes, "label")
@@ -69,7 +68,7 @@ def results(ledger: Ledger) -> Aggregation:
         (task[votes.task], worker[votes.worker], votes.label),
         names,
         gold[tasks],
-        Estimate(probabilities[tasks], fit.crowd.iterations, fit.crowd.converged),
+        fit.expected,
     )
     return replace(result, unlabelled=all_tasks.delete(tasks))
 
@@ -112,20 +111,24 @@ def events(ledger: Ledger, stored: list[Event]) -> pd.DataFrame:
 
 
 def _summary(
-    columns: tuple[Ints, Ints, Ints], names: tuple[Names, Names, Names], gold: Bools, fit: Estimate
+    columns: tuple[Ints, Ints, Ints],
+    names: tuple[Names, Names, Names],
+    gold: Bools,
+    expected: Floats,
 ) -> Aggregation:
     """Return `summarise` of these votes. It needs a task and a worker, so stand-ins are cut off."""
     tasks, workers, classes = names
     if not len(tasks):
         gold = np.zeros((1, len(classes)), bool)
-        fit = Estimate(np.full(gold.shape, 1 / len(classes)), 0, True)
     padded = [index if len(index) else pd.Index([""], name=index.name) for index in names]
     votes = Votes(*columns, *map(len, padded))
-    votes = votes.take(np.lexsort((votes.worker, votes.task)))
+    votes = votes.take(order := np.lexsort((votes.worker, votes.task)))
     dropped = pd.DataFrame(columns=["task", "worker", "label", "reason"])
     audit = np.zeros_like(gold), np.zeros(len(gold))
-    result = summarise(Coded(votes, padded[0], padded[1], classes, gold, dropped, *audit), fit)
-    by_task = ("labels", "probabilities", "confidence", "tied", "counts", "is_gold")
+    result = summarise(
+        Coded(votes, padded[0], padded[1], classes, gold, dropped, *audit), expected=expected[order]
+    )
+    by_task = ("labels", "probabilities", "confidence", "tied", "counts", "is_gold", "is_audit")
     real = {name: getattr(result, name).iloc[: len(tasks)] for name in by_task}
     return replace(result, workers=result.workers.iloc[: len(workers)], **real)
 

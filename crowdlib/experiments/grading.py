@@ -8,8 +8,9 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.experiments.datasets import Dataset
-from crowdlib.labels.aggregation import METHODS, TIE, estimate
+from crowdlib.labels.aggregation import METHODS, estimate
 from crowdlib.labels.coding import Coded, encode
+from crowdlib.labels.scoring import TIE, share_right
 from crowdlib.labels.tally import row_maxima
 from crowdlib.labels.votes import Votes
 from crowdlib.tables.ids import positions
@@ -31,11 +32,11 @@ def grade(probabilities: Floats, truth: Ints) -> pd.DataFrame:
     1         0.5    0.5      0.69
     """
     top, rows = row_maxima(probabilities), np.arange(len(truth))
-    best, known = probabilities >= top - TIE, truth >= 0
+    known = truth >= 0
     return pd.DataFrame(
         {
             "confidence": top[:, 0],
-            "right": known * best[rows, truth] / best.sum(axis=1),
+            "right": share_right(probabilities, truth),
             "log_loss": -np.log(np.maximum(known * probabilities[rows, truth], _FLOOR)),
         }
     )

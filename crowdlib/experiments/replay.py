@@ -14,10 +14,11 @@ from crowdlib.allocation.online import rank
 from crowdlib.allocation.orders import Staff, fill, track_record
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
 from crowdlib.allocation.value import Outlook, outlook
-from crowdlib.labels.aggregation import METHODS, TIE, estimate
+from crowdlib.labels.aggregation import METHODS, estimate
 from crowdlib.labels.coding import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.one_coin import PRIOR, mean_field
+from crowdlib.labels.scoring import TIE
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
 from crowdlib.tables.known import Known

@@ -1,95 +1,38 @@
 """From a table of labels to an answer for each task, and a view of each worker."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._types import Bools, Floats, Ints
+from crowdlib._types import Bools, Floats
+from crowdlib.labels import intervals
 from crowdlib.labels.coding import LOST_LABELS, Coded, code_labels
 from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote, mean_field_with_gold
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
+from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.export import Labels
-from crowdlib.labels.tally import gold_tasks, row_maxima
+from crowdlib.labels.result import Aggregation
+from crowdlib.labels.scoring import leaders
+from crowdlib.labels.tally import gold_tasks, normalise
 from crowdlib.labels.votes import Votes
 from crowdlib.labels.workers import agreement, describe_workers
-from crowdlib.tables.ids import Names, positions
+from crowdlib.tables.ids import Names, listing, positions
 from crowdlib.tables.known import Known
 
 METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
-TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Aggregation:
-    """The result of `aggregate`. Every Series is by task, in sorted order.
-
-    Attributes
-    ----------
-    labels : The likeliest class, in the caller's own values. Of tied classes, the first.
-    probabilities : P(class | labels), task by class.
-    confidence : The probability that `labels` is right.
-    tied : Whether another class is just as likely.
-    counts : The number of labels used.
-    is_gold : Whether the task has a gold answer.
-    workers : By worker: `labels` given, `accuracy` with its 90% interval from `low` to `high`,
-        and `flag`: "random", "inverted", "one-sided" or "none".
-    agreement : The chance that two labels of a task agree. NaN if no task has two.
-    alpha : Krippendorff's alpha: agreement rescaled so that chance is 0 and perfection is 1.
-    dropped : task, worker, label, reason; each label or gold answer that was not used.
-    unlabelled : The tasks left with no label, which appear in none of the Series.
-    method, iterations, converged : The method, its sweeps, and whether they met the tolerance.
-    coded : The votes and gold that were used, as arrays.
-    fit : The fitted model of the crowd, under the default method.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> import crowdlib as cl
-    >>> result = cl.aggregate(pd.DataFrame({"task": 1, "worker": ["p", "q"], "label": ["a", "b"]}))
-    >>> result.tasks.round(2).loc[1].to_dict()
-    {'label': 'a', 'confidence': 0.5, 'tied': True, 'labels': 2, 'is_gold': False}
-    """
-
-    labels: "pd.Series[Any]"
-    probabilities: pd.DataFrame
-    confidence: "pd.Series[float]"
-    tied: "pd.Series[bool]"
-    counts: "pd.Series[int]"
-    is_gold: "pd.Series[bool]"
-    workers: pd.DataFrame
-    agreement: float
-    alpha: float
-    dropped: pd.DataFrame
-    unlabelled: Names
-    method: str
-    iterations: int
-    converged: bool
-    coded: Coded
-    fit: CrowdFit | None
-
-    def __repr__(self) -> str:
-        return (
-            f"Aggregation({len(self.labels):,} tasks, {len(self.workers):,} workers, "
-            f"{self.counts.sum():,} labels, {len(self.dropped):,} dropped, "
-            f"mean confidence {self.confidence.mean():.2f}"
-            f"{'' if self.converged else ', not converged'})"
-        )
-
-    @property
-    def tasks(self) -> pd.DataFrame:
-        """A row per task: label, confidence, tied, labels (their number) and is_gold."""
-        columns = self.labels, self.confidence, self.tied, self.counts, self.is_gold
-        return pd.DataFrame({column.name: column for column in columns})
+_DOUBT = 0.1  # The other methods can be certain, which no shift in log-odds would correct.
 
 
 def aggregate(
     labels: Labels | pd.DataFrame,
     gold: "Known | None" = None,
     *,
+    audit: "Known | None" = None,
+    miss_cost: Mapping[Any, float] | None = None,
     method: str = "crowdlib",
     classes: Iterable[Any] | None = None,
     earlier: Aggregation | Sequence[Aggregation] | None = None,
@@ -101,13 +44,16 @@ def aggregate(
     ----------
     labels : The result of `read_labels`, or a table of task, worker, label. A worker has one
         vote on a task: the last answer that they gave.
-    gold : Known answers: a table of task, label, or a Series or dict by task. A task may have
-        several accepted answers. They add to the export's own gold, and overrule it.
+    gold : Known answers, chosen in any way: test questions, an expert's rulings, corrections. A
+        table of task, label, a Series or dict by task, or a list of those. A task may have several
+        accepted answers. They add to the export's own gold, and overrule it.
+    audit : Known answers of tasks drawn at random, by `audit_sample` or as a simple random sample.
+        They measure the accuracy, and correct the other tasks' answers and confidence.
+    miss_cost : By class, the cost of giving another answer when it is the truth; 1 if not named.
     method : "crowdlib" (see `fit_crowd`), "majority", "mean-field" or "dawid-skene".
     classes : All the classes, in the order wanted. By default, those in the labels and the gold.
-    earlier : Results of earlier batches, oldest first. Their labels and gold are pooled with the
-        new ones, and the result covers all tasks. A worker's answer to a task counts once, from
-        the latest batch that has one.
+    earlier : Results of earlier batches, oldest first. Their labels and known answers are pooled
+        with the new ones, and the result covers all tasks.
     max_iterations : Stop after this many sweeps, converged or not.
 
     Examples
@@ -120,17 +66,39 @@ def aggregate(
     {1: 'cat', 2: 'dog'}
     """
     _checks.choice("method", method, METHODS)
-    coded = code_labels(labels, gold, classes=classes, earlier=earlier)
-    return summarise(coded, estimate(coded.votes, coded.gold, method, max_iterations), method)
+    coded = code_labels(labels, gold, audit=audit, classes=classes, earlier=earlier)
+    limit = {} if max_iterations is None else {"max_iterations": max_iterations}
+    return summarise(coded, method, miss_cost, **limit)
 
 
-def summarise(coded: Coded, found: Estimate | CrowdFit, method: str = "crowdlib") -> Aggregation:
-    """Return an estimate over `coded.votes` in the caller's own values."""
-    votes, probabilities = coded.votes, found.probabilities
-    best, confidence, tied = _winners(probabilities)
-    is_gold = np.zeros(votes.n_tasks, bool)
-    is_gold[gold_tasks(coded.gold)] = True
-    confidence[is_gold], tied[is_gold] = 1, False  # Any accepted answer is right.
+def summarise(
+    coded: Coded,
+    method: str = "crowdlib",
+    miss_cost: Mapping[Any, float] | None = None,
+    **options: Any,
+) -> Aggregation:
+    """Fit coded votes, and return the result in the caller's own values.
+
+    `options` go to the method, such as `expected` to `fit_crowd`.
+    """
+    votes, costs = coded.votes, _costs(miss_cost, coded.classes)
+    is_gold, is_audit = np.zeros((2, votes.n_tasks), bool)
+    is_gold[gold_tasks(coded.gold)] = is_audit[gold_tasks(coded.audit)] = True
+    found: Estimate | CrowdFit
+    if method == "crowdlib":
+        found = fit_crowd(votes, coded.gold, audit=coded.audit, miss_cost=costs, **options)
+        probabilities, claimed, held_out = found.probabilities, found.probabilities, found.held_out
+    else:
+        found = estimate(votes, coded.gold, method, **options)
+        claimed = found.probabilities * (1 - _DOUBT) + _DOUBT / len(costs)
+        held_out = claimed[is_audit]
+        probabilities = normalise(found.probabilities, known_answers(coded.gold, coded.audit))
+
+    best, known = leaders(probabilities * costs), is_gold | is_audit
+    answer, tied = best.argmax(axis=1), (np.count_nonzero(best, axis=1) > 1) & ~known
+    chosen = np.arange(len(answer)), answer
+    audit = intervals.Audited(held_out, coded.audit[is_audit], coded.audit_weight[is_audit])
+    guess = leaders(held_out * costs).argmax(axis=1)
     no_label = coded.dropped["reason"].isin(LOST_LABELS)
     lost = pd.Index(coded.dropped["task"][no_label].unique())
     observed, alpha = agreement(votes)
@@ -139,43 +107,59 @@ def summarise(coded: Coded, found: Estimate | CrowdFit, method: str = "crowdlib"
         return pd.Series(values, index=coded.tasks, name=name)
 
     return Aggregation(
-        labels=by_task(coded.classes[best].infer_objects(), "label"),
+        labels=by_task(coded.classes[answer].infer_objects(), "label"),
         probabilities=pd.DataFrame(probabilities, coded.tasks, coded.classes, copy=False),
-        confidence=by_task(confidence, "confidence"),
+        confidence=by_task(np.where(known, 1.0, probabilities[chosen]), "confidence"),
+        accuracy=intervals.accuracy(claimed[chosen][~known], audit.of(guess)),
         tied=by_task(tied, "tied"),
         counts=by_task(np.bincount(votes.task, minlength=votes.n_tasks), "labels"),
         is_gold=by_task(is_gold, "is_gold"),
-        workers=describe_workers(votes, probabilities, is_gold).set_axis(coded.workers),
+        is_audit=by_task(is_audit, "is_audit"),
+        workers=describe_workers(votes, probabilities, known).set_axis(coded.workers),
         agreement=observed,
         alpha=alpha,
         dropped=coded.dropped,
         unlabelled=lost[positions(lost, coded.tasks) < 0].infer_objects().rename("task"),
+        notes=_copy_notes(found, coded.workers),
         method=method,
         iterations=found.iterations,
         converged=found.converged,
         coded=coded,
         fit=found if isinstance(found, CrowdFit) else None,
+        _classes=partial(intervals.class_table, claimed, answer, known, audit, guess),
     )
 
 
-def estimate(
-    votes: Votes, gold: Bools, method: str, max_iterations: int | None = None
-) -> Estimate | CrowdFit:
+def estimate(votes: Votes, gold: Bools, method: str, **options: Any) -> Estimate | CrowdFit:
     """Run the method of this name on coded votes."""
-    limit: dict[str, Any] = {}
-    if max_iterations is not None:
-        limit["max_iterations"] = _checks.count("max_iterations", max_iterations)
     if _checks.choice("method", method, METHODS) == "majority":
         return Estimate(majority_vote(votes, gold), 0, True)
     if method == "dawid-skene":
-        return dawid_skene(votes, gold, **limit)
+        return dawid_skene(votes, gold, **options)
     if method == "mean-field":
-        return mean_field_with_gold(votes, gold, **limit)
-    return fit_crowd(votes, gold, **limit)
+        return mean_field_with_gold(votes, gold, **options)
+    return fit_crowd(votes, gold, **options)
 
 
-def _winners(probabilities: Floats) -> tuple[Ints, Floats, Bools]:
-    """Return each row's first likeliest class, its probability, and whether it has an equal."""
-    top = row_maxima(probabilities)[:, 0]
-    near = probabilities >= top[:, None] - TIE
-    return near.argmax(axis=1), top, np.count_nonzero(near, axis=1) > 1
+def _costs(miss_cost: Mapping[Any, float] | None, classes: Names) -> Floats:
+    costs = np.ones(len(classes))
+    if miss_cost is None:
+        return costs
+    if not isinstance(miss_cost, Mapping):
+        raise TypeError(f"miss_cost must be a dict by class, such as {{{classes[-1]!r}: 10}}")
+    for (name, cost), place in zip(miss_cost.items(), positions(miss_cost, classes), strict=True):
+        if place < 0:
+            raise ValueError(f"miss_cost names {name!r}, but the classes are {listing(classes)}")
+        costs[place] = _checks.number(f"miss_cost of {name!r}", cost, 0, 1e6, above=True)
+    return costs
+
+
+def _copy_notes(found: Estimate | CrowdFit, workers: Names) -> tuple[str, ...]:
+    if not isinstance(found, CrowdFit):
+        return ()
+    groups = np.flatnonzero(np.bincount(found.copied) > 1)
+    return tuple(
+        f"Workers {listing(workers[found.copied == first])} give the same answers, even wrong "
+        "ones, so they count as one worker."
+        for first in groups
+    )

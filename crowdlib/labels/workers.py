@@ -9,9 +9,9 @@ from crowdlib.labels.votes import Votes
 
 _Z90 = 1.645  # Normal quantiles: a central 90% interval, and a one-sided test at 1%.
 _Z99 = 2.326
-_USEFUL = 0.4  # Of the way from chance to perfection: a random worker is surely below this.
+_USEFUL = 0.4  # A random worker's skill is surely below this.
 _LEAST_VARIANCE = 0.1  # Louis's formula is quadratic, and overstates doubt near accuracy 0 or 1.
-_MOSTLY = 0.9  # A one-sided worker gives one answer this often.
+_MOSTLY = 0.9  # A one-sided worker has no skill, or gives one answer this often.
 FLAGS = ("one-sided", "inverted", "random", "none")
 
 
@@ -65,18 +65,23 @@ def _wilson(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
 
 
 def _flags(votes: Votes, probabilities: Floats, accuracy: Floats, checked: Floats) -> list[str]:
-    """Compare each worker with one who gives the same answers without looking at the tasks."""
+    """Compare each worker with one who gives the same answers without looking at the tasks.
+
+    Skill is the slope of their labels on the truth: 0 for such a worker, and 1 for a perfect one.
+    Unlike accuracy, it does not depend on how rare a class is, though its error does.
+    """
     shape = votes.n_workers, votes.n_classes
     said = np.bincount(votes.worker * shape[1] + votes.label, minlength=shape[0] * shape[1])
     given = np.maximum(said.reshape(shape).sum(axis=1, keepdims=True), 1)
     habit = said.reshape(shape) / given
     truth = add_rows(votes.task, votes.worker, probabilities, shape[0]) / given
-    chance = np.einsum("jk,jk->j", habit, truth)
+    variety, room = (1 - np.einsum("jk,jk->j", x, x) + 1e-9 for x in (habit, truth))
+    skill = (accuracy - np.einsum("jk,jk->j", habit, truth)) / room
+    error = np.sqrt(np.maximum(variety / room, 1) / ((shape[1] - 1) * checked + 1e-9))
+    highest = skill + _Z99 * error
     favourite = np.arange(shape[0]), habit.argmax(axis=1)
-    highest = _wilson(accuracy, checked, _Z99)[1]
     surely = _wilson(habit[favourite], given[:, 0].astype(float), _Z99)[0]
-    one_sided = (habit[favourite] >= _MOSTLY) & (surely > (1 + truth[favourite]) / 2)
-    room = 1 - chance
-    useless = (highest < chance + _USEFUL * room) & (accuracy < chance + _USEFUL * room / 2)
-    flags = np.select([one_sided, highest < chance, useless], FLAGS[:3], FLAGS[3])
+    useless = (highest < _USEFUL) & (skill < _USEFUL / 2)
+    one_sided = (surely > (1 + truth[favourite]) / 2) & (useless | (habit[favourite] >= _MOSTLY))
+    flags = np.select([one_sided, highest < 0, useless], FLAGS[:3], FLAGS[3])
     return list(flags.tolist())

@@ -8,9 +8,10 @@ import pandas as pd
 
 from crowdlib._types import Ints
 from crowdlib.allocation.batch import expert_tasks, next_batch
-from crowdlib.labels.aggregation import Aggregation, aggregate
+from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.coding import OTHER
 from crowdlib.labels.export import Labels
+from crowdlib.labels.result import Aggregation
 from crowdlib.labels.tally import vote_counts
 
 DISPUTED, TIE, UNSURE, UNLABELLED = "doubtful gold", "tie", "low confidence", "no usable label"

@@ -4,14 +4,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from crowdlib.labels.baseline import Baseline
+from crowdlib.labels.profiles import profile, weigh_answers, weigh_tasks
+from crowdlib.labels.shrinkage import Shrinkage
 
 import crowdlib as cl
 from crowdlib.experiments.sources import SOURCES
-from crowdlib.labels.baseline import Baseline
 from crowdlib.labels.coding import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
-from crowdlib.labels.profiles import profile, weigh_answers, weigh_tasks
-from crowdlib.labels.shrinkage import Shrinkage
 from crowdlib.labels.tally import arrange
 from crowdlib.labels.votes import Votes
 

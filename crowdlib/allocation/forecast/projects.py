@@ -13,8 +13,8 @@ from crowdlib.allocation.forecast.model import World
 from crowdlib.allocation.forecast.pilot import Pilot
 from crowdlib.allocation.orders import fill
 from crowdlib.allocation.value import outlook
-from crowdlib.labels.aggregation import TIE
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
+from crowdlib.labels.scoring import TIE
 from crowdlib.labels.tally import add_rows, normalise, row_maxima
 from crowdlib.labels.votes import Votes
 

@@ -4,36 +4,36 @@ Among equal workers every fitted difference is noise, and loses accuracy to the 
 amplifies such noise, so the spread is measured beforehand, from raw agreement and label counts.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdlib._types import Floats, Ints
-from crowdlib.labels.tally import Tally, softmax
+from crowdlib.labels.tally import Tally, softmax, vote_counts
 
-# The variance between workers as a multiple of the default, all equally likely beforehand.
+# The variance between workers as a multiple of a varied crowd's, all equally likely beforehand.
 _SPREADS = 2.0 ** np.arange(-6, 3)
+_LABELS = 10.0  # What the prior on a worker is worth in a varied crowd.
 _PAIRS = 20  # No label counts more often than this, so a task that everyone saw does not decide.
 _LEAST_KAPPA = 0.04  # Agreement at chance may hide two camps, so it still carries a signal.
 
 
-@dataclass(frozen=True)
-class Shrinkage:
-    """How many labels the prior is worth: for `skill`, each `habit`, each wrong cell of a `row`."""
+class Strengths(NamedTuple):
+    """The labels that a prior is worth: on `accuracy`, a `habit`, and a `row` of a confusion."""
 
-    skill: float = 10.0
-    habit: float = 10.0
-    row: float = 8.0
-
-
-def adapt(least: Shrinkage, tally: Tally, counts: Ints) -> Shrinkage:
-    """Raise `least` to suit the crowd. `counts` holds the votes, task by class."""
-    skill = _skill_spread(tally, counts, least.skill)
-    habit = _habit_spread(tally, least.habit)
-    return Shrinkage(least.skill / skill, least.habit / habit, least.row / max(skill, habit))
+    accuracy: float
+    habit: float
+    row: float
 
 
-def _skill_spread(tally: Tally, counts: Ints, strength: float) -> float:
+def prior_strengths(tally: Tally) -> Strengths:
+    """Return the strengths that suit this crowd."""
+    accuracy, habit = _accuracy_spread(tally), _habit_spread(tally)
+    row = 2 * _LABELS * (tally.votes.n_classes - 1) / max(accuracy, habit)
+    return Strengths(_LABELS / accuracy, _LABELS / habit, row)
+
+
+def _accuracy_spread(tally: Tally) -> float:
     """Compare workers by the share of a task's other labels that agree with theirs.
 
     A label counts once for each of those others. Otherwise `next_batch`, which stops early where
@@ -41,7 +41,8 @@ def _skill_spread(tally: Tally, counts: Ints, strength: float) -> float:
     """
     votes, others = tally.votes, np.diff(tally.starts) - 1
     paired = (others > 0)[votes.task]
-    agreed = ((counts - 1) / np.maximum(others, 1)[:, None])[votes.task, votes.label][paired]
+    shares = (vote_counts(votes) - 1) / np.maximum(others, 1)[:, None]
+    agreed = shares[votes.task, votes.label][paired]
     if not len(agreed) or agreed.var() < 1e-12:
         return _spread(np.zeros(0), np.zeros(0), 1, 0)
     worker, weights = votes.worker[paired], np.minimum(others, _PAIRS)[votes.task][paired]
@@ -53,12 +54,12 @@ def _skill_spread(tally: Tally, counts: Ints, strength: float) -> float:
     blind = 1 / votes.n_classes
     kappa = max((mean - blind) / (1 - blind), _LEAST_KAPPA)
     accuracy = blind + np.sqrt(kappa) * (1 - blind)
-    variance = kappa * accuracy * (1 - accuracy) / (strength + 1)
+    variance = kappa * accuracy * (1 - accuracy) / (_LABELS + 1)
     squares = excess**2 / (np.maximum(given, 1) * noise)
     return _spread(squares, given, 1, variance / noise)
 
 
-def _habit_spread(tally: Tally, strength: float) -> float:
+def _habit_spread(tally: Tally) -> float:
     """Compare workers by how often they use each label."""
     votes, said = tally.votes, np.bincount(tally.answer)
     given = np.bincount(votes.worker, minlength=votes.n_workers)
@@ -66,7 +67,7 @@ def _habit_spread(tally: Tally, strength: float) -> float:
     usual = given[tally.worker] * shares[tally.label]
     pearson = np.bincount(tally.worker, said**2 / usual, votes.n_workers) - given
     freedom = int(np.count_nonzero(shares)) - 1
-    return _spread(pearson.astype(float), given, freedom, 1 / (strength * votes.n_classes + 1))
+    return _spread(pearson.astype(float), given, freedom, 1 / (_LABELS * votes.n_classes + 1))
 
 
 def _spread(squares: Floats, given: Ints | Floats, freedom: int, correlation: float) -> float:

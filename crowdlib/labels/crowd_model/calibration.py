@@ -1,0 +1,88 @@
+"""What an audit teaches: the severity of shared errors, the weight of each kind of evidence, and
+an offset for each class, which corrects a crowd that leans one way.
+
+Most crowds need little correction and a few need much. So the prior on the corrections is a
+mixture of a narrow and a wide one, and a small audit moves little unless it shows a clear fault.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdlib._types import Bools, Floats
+from crowdlib.labels.crowd_model.regression import predict, regress
+from crowdlib.labels.crowd_model.shared_errors import INDEPENDENT, SEVERITIES, SHARED, Sharing
+from crowdlib.labels.tally import softmax
+
+WIDTHS = np.array([[0.1, 0.1], [0.4, 1.0]])  # Standard deviations, of a weight and of an offset.
+_WIDTH_PRIOR = np.array([0.7, 0.3])
+_FOLDS = 10
+
+
+class Calibration(NamedTuple):
+    """How evidence becomes probabilities.
+
+    Attributes
+    ----------
+    weights : Of each kind of evidence.
+    offsets : Added to each class's log-odds.
+    sharing : At the mean severity.
+    severities : The probability of each of `SEVERITIES`.
+    """
+
+    weights: Floats
+    offsets: Floats
+    sharing: Sharing
+    severities: Floats
+
+
+def calibrate(
+    features: Floats,
+    exposure: Floats,
+    answers: Bools,
+    prevalence: Floats,
+    severities: Floats,
+    typical: float,
+) -> tuple[Calibration, Floats]:
+    """Return the calibration after an audit, and each audited task's probabilities without it.
+
+    The rows are the audited tasks, and there may be none. `features` is task by class by kind of
+    evidence, and `answers` says which classes are accepted. `severities` is the prior. The
+    held-out probabilities come from ten-fold cross-validation.
+    """
+    n_tasks, n_classes, n_features = features.shape
+    centres = np.zeros((len(SEVERITIES), n_features + n_classes))
+    centres[:, :n_features] = np.where(SEVERITIES[:, None] > 0, SHARED, INDEPENDENT)
+    widths = np.repeat(WIDTHS, [n_features, n_classes], axis=1)
+
+    def problem(sharing: Sharing) -> tuple[Floats, Floats]:
+        likelihood = (1 - sharing.misleading) * answers
+        likelihood += sharing.misleading * (answers @ prevalence)[:, None]
+        return features * sharing.power(exposure)[:, None, None], likelihood
+
+    chances = np.outer(severities, _WIDTH_PRIOR)
+    if n_tasks:
+        evidence = [
+            regress(*problem(Sharing.at(severity, typical)), centre, width).log_evidence
+            for severity, centre in zip(SEVERITIES, centres, strict=True)
+            for width in widths
+        ]
+        chances = softmax(np.log(chances.ravel() + 1e-300) + evidence).reshape(chances.shape)
+    severities, by_width = chances.sum(axis=1), chances.sum(axis=0)
+    sharing = Sharing.at(float(severities @ SEVERITIES), typical)
+    weights = centre = severities @ centres
+    held_out = np.empty((n_tasks, n_classes))
+    if n_tasks:
+        rows, likelihood = problem(sharing)
+        peaks = [regress(rows, likelihood, centre, width).weights for width in widths]
+        weights, folds = by_width @ np.array(peaks), np.arange(n_tasks) % _FOLDS
+        for fold in range(min(_FOLDS, n_tasks)):
+            kept = folds != fold
+            fits = [
+                regress(rows[kept], likelihood[kept], centre, width, peak)
+                for width, peak in zip(widths, peaks, strict=True)
+            ]
+            shares = softmax(np.log(_WIDTH_PRIOR) + [fit.log_evidence for fit in fits])
+            held_out[~kept] = predict(rows[~kept], shares @ np.array([fit.weights for fit in fits]))
+    found = Calibration(weights[:n_features], weights[n_features:], sharing, severities)
+    return found, sharing.blur(held_out, prevalence)

@@ -1,0 +1,111 @@
+"""Workers who copy one another, or are one person or one program under several names.
+
+They agree far more than independent workers could, so EM would take them for experts. Agreement
+alone only makes a group suspect. The fit decides, by the likelihood of the votes either way.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from crowdlib._jit import kernel
+from crowdlib._types import Floats, Ints
+from crowdlib.labels.crowd_model.confusions import Confusions, Refit, first_belief
+from crowdlib.labels.crowd_model.shared_errors import skills
+from crowdlib.labels.tally import Tally, arrange
+
+_BUSIEST = 2_000  # Workers who are compared. The table of pairs grows as their square.
+_NEIGHBOURS = 60  # The later votes on its task with which a vote is compared.
+_GROUPS = 10  # The most groups that are tried, since each costs a fit.
+_EXACT = 0.02  # Copies that differ less often than this are as good as identical.
+_Z = 3.0  # Standard errors, for a test that is repeated over every pair.
+
+
+def merge_copies(crowd: Confusions, refit: Refit) -> tuple[Confusions, Ints, Ints]:
+    """Count each suspect group as one worker, if that makes the votes likelier by Akaike's rule.
+
+    Skilled workers also agree closely, since the few errors that they make are shared. So a group
+    that is better than the rest stays apart, unless its members are as good as identical.
+
+    Returns the fit, the rows of the votes that remain, and whom each worker counts as.
+    """
+    rows, copied = np.arange(len(crowd.tally.votes)), np.arange(crowd.tally.votes.n_workers)
+    for group in _suspects(crowd.tally):
+        kept, copying, slips = _one_vote_each(crowd.tally, group)
+        names, votes = copied.copy(), crowd.tally.votes.take(kept)
+        names[group] = group[0]
+        tally = arrange(replace(votes, worker=names[votes.worker]), None)
+        merged = refit(tally, first_belief(tally))
+        skill = skills(merged.recalls)
+        skilled = slips > _EXACT and skill[group[0]] > skill[tally.votes.worker].mean()
+        gain = merged.log_likelihood() + copying - crowd.log_likelihood()
+        if not skilled and gain > len(group):
+            crowd, rows, copied = merged, rows[kept], names
+    return crowd, rows, copied
+
+
+def _suspects(tally: Tally) -> Iterator[Ints]:
+    """Yield groups who surely disagree less than half as often as they do with other workers.
+
+    The group with the most votes is first.
+    """
+    votes = tally.votes
+    given = np.bincount(votes.worker, minlength=votes.n_workers)
+    busy = np.argsort(-given, kind="stable")[:_BUSIEST]
+    place = np.full(votes.n_workers, -1)
+    place[busy] = np.arange(len(busy))
+    pairs = np.zeros((len(busy), len(busy), 2), np.int32)
+    totals = np.zeros((len(busy), 2))
+    _count_pairs(tally.starts, place[votes.worker], votes.label, pairs, totals)
+
+    first, second = np.nonzero(pairs[:, :, 0] >= 2 * _Z**2)
+    met, differed = pairs[first, second].T
+    others = [totals[side] - pairs[first, second] for side in (first, second)]
+    bar = met * np.minimum(*(each[:, 1] / np.maximum(each[:, 0], 1) for each in others)) / 2
+    close = np.flatnonzero(differed + _Z * np.sqrt(bar) < bar)
+    if not len(close):
+        return
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((met[close], (first[close], second[close])), shape=pairs.shape[:2])
+    group = csgraph.connected_components(links, directed=False)[1]
+    weight = np.bincount(group, given[busy]) * (np.bincount(group) > 1)
+    for number in np.argsort(-weight, kind="stable")[: min(np.count_nonzero(weight), _GROUPS)]:
+        yield np.sort(busy[group == number])
+
+
+def _one_vote_each(tally: Tally, group: Ints) -> tuple[Ints, float, float]:
+    """Return the rows left when a group has one vote a task, its commonest answer.
+
+    Also return the log-likelihood of its other votes as copies, and how often those slip.
+    """
+    votes = tally.votes
+    inside = np.isin(votes.worker, group)
+    rows = np.flatnonzero(inside)
+    cell = votes.task[rows] * votes.n_classes + votes.label[rows]
+    _, first, counts = np.unique(cell, return_index=True, return_counts=True)
+    order = np.lexsort((first, -counts, votes.task[rows[first]]))
+    best = order[np.diff(votes.task[rows[first[order]]], prepend=-1) > 0]
+    inside[rows[first[best]]] = False
+    same, slips = counts[best].sum() - len(best), len(rows) - counts[best].sum()
+    rate = (slips + 1) / (same + slips + 2)
+    fit = same * np.log1p(-rate) + slips * np.log(rate / (votes.n_classes - 1))
+    return np.flatnonzero(~inside), float(fit), float(rate)
+
+
+@kernel
+def _count_pairs(starts: Ints, worker: Ints, label: Ints, pairs: Ints, totals: Floats) -> None:
+    """Count the tasks on which two workers met, and differed; and each worker's sums of those."""
+    for task in range(len(starts) - 1):
+        for n in range(starts[task], starts[task + 1]):
+            for m in range(n + 1, min(starts[task + 1], n + 1 + _NEIGHBOURS)):
+                a, b = min(worker[n], worker[m]), max(worker[n], worker[m])
+                if a >= 0:
+                    differ = label[n] != label[m]
+                    pairs[a, b, 0] += 1
+                    pairs[a, b, 1] += differ
+                    totals[a, 0] += 1
+                    totals[b, 0] += 1
+                    totals[a, 1] += differ
+                    totals[b, 1] += differ

@@ -1,0 +1,139 @@
+"""A fitted crowd: each task's posterior, and what one more label would add."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crowdlib._types import Bools, Floats, Ints
+from crowdlib.labels.crowd_model.calibration import Calibration
+from crowdlib.labels.crowd_model.confusions import odds, tilted
+from crowdlib.labels.crowd_model.shared_errors import skills
+from crowdlib.labels.crowd_model.walk import information, label_values
+from crowdlib.labels.tally import row_maxima, softmax
+from crowdlib.labels.votes import Votes
+
+_WEAK = 0.25  # Below this share of the typical weight, a label counts less in the plain vote too.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrowdFit:
+    """A fitted crowd, and what its labels say about each task. See `fit_crowd`.
+
+    A task's `state` is a row of numbers whose layout is private. States add: a task with no
+    label has zeros, and one more label adds `step(label, worker)`.
+
+    Attributes
+    ----------
+    probabilities : P(class | labels and known answers), task by class.
+    state : A row per task. It leaves the task's own known answer out.
+    held_out : For each audited task in order, its probabilities had it not been audited.
+    accuracies : Each worker's chance of a right answer, shrunk toward the crowd's.
+    copied : For each worker, the worker with whom they count as one; themselves if none.
+    prevalence : The share of tasks in each class.
+    confusion : A typical worker's P(label | class), class by label.
+    calibration : How evidence becomes probabilities.
+    miss_cost : For each class, the cost of giving another answer when it is the truth.
+    votes : The labels that count, sorted by task.
+    iterations, converged : The sweeps made, and whether the last met the tolerance.
+
+    Examples
+    --------
+    >>> from crowdlib.labels.crowd_model import fit_crowd
+    >>> fit = fit_crowd(Votes([0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 1, 1], 2, 2, 2))
+    >>> fit.posterior(fit.step(0) + fit.step(1)).round(2).tolist()
+    [0.5, 0.5]
+    """
+
+    probabilities: Floats
+    state: Floats
+    held_out: Floats
+    accuracies: Floats
+    copied: Ints
+    prevalence: Floats
+    confusion: Floats
+    calibration: Calibration
+    miss_cost: Floats
+    votes: Votes
+    iterations: int
+    converged: bool
+
+    def posterior(self, state: Floats) -> Floats:
+        """Return P(class | state). The last axis of `state` becomes the classes."""
+        return self.calibration.sharing.blur(self._unless_misleading(state), self.prevalence)
+
+    def step(
+        self,
+        label: ArrayLike,
+        worker: ArrayLike | None = None,
+        *,
+        accuracy: ArrayLike | None = None,
+    ) -> Floats:
+        """Return what each label adds to a state.
+
+        It comes from `worker`, or from someone of this `accuracy`, or from a typical worker.
+        Only a worker's accuracy is used here; a refit also uses their own confusions.
+        """
+        chances, hit, skill = self._label(label, worker, accuracy)
+        _, by_confusion, *by_vote = self.calibration.weights[:4]
+        vote = vote_weights(skill, self.calibration.sharing.typical, hit.shape[-1]) @ by_vote
+        evidence = by_confusion * np.log(chances) + hit * vote[..., None]
+        return np.concatenate([evidence, skill[..., None] ** 2], axis=-1)
+
+    def predict(self, state: Floats, label: ArrayLike, accuracy: ArrayLike | None = None) -> Floats:
+        """Return the chance that someone of this accuracy gives this label to a task in a state."""
+        chances = self._label(label, None, accuracy)[0]
+        return np.asarray(np.sum(self._unless_misleading(state) * chances, axis=-1))
+
+    def value(
+        self, state: Floats, pending: ArrayLike = 0, accuracy: ArrayLike | None = None
+    ) -> Floats:
+        """Return the errors that one more label on each task is expected to prevent.
+
+        It comes after `pending` labels that are on order. All are from someone of this `accuracy`,
+        or from the crowd at large. An error counts as its `miss_cost`.
+        """
+        sharing = self.calibration.sharing
+        skill = np.sqrt(sharing.typical) if accuracy is None else self._label(0, None, accuracy)[2]
+        stakes = self._unless_misleading(state) * self.miss_cost
+        total = np.einsum("...k->...", stakes)
+        power = 1 / (1 + sharing.damping * state[..., -1])
+        first = information(skill, len(self.prevalence)) * power**2
+        fading = sharing.damping * skill**2 * power
+        chance = row_maxima(stakes)[..., 0] / total
+        return (1 - sharing.misleading) * total * label_values(chance, first, fading, pending)
+
+    def _unless_misleading(self, state: Floats) -> Floats:
+        weights, offsets, sharing, _ = self.calibration
+        scores = state[..., :-1] + weights[0] * np.log(self.prevalence)
+        scores *= sharing.power(state[..., -1:])
+        scores += offsets
+        return softmax(scores)
+
+    def _label(
+        self, label: ArrayLike, worker: ArrayLike | None, accuracy: ArrayLike | None
+    ) -> tuple[Floats, Bools, Floats]:
+        """Return P(label | class), whether the label is that class, and its worker's skill."""
+        recall = np.diag(self.confusion)
+        if accuracy is None and worker is not None:
+            accuracy = self.accuracies[np.asarray(worker)]
+        typical = self.prevalence @ recall
+        tilt = odds(np.asarray(typical if accuracy is None else accuracy)) / odds(typical)
+        label, tilt = np.broadcast_arrays(label, tilt)
+        hit, tilt = label[..., None] == np.arange(len(recall)), tilt[..., None]
+        chances = self.confusion.T[label] * np.where(hit, tilt, 1) / (1 + (tilt - 1) * recall)
+        return chances, hit, skills(tilted(recall, tilt))
+
+
+def vote_weights(skill: Floats, typical: float, n_classes: int) -> Floats:
+    """Return a label's weight in the weighted vote and in the plain vote, along a new last axis.
+
+    The first is the paper's log-odds of being right. The second is that of the `typical` squared
+    skill for all but those near chance, who count less, or below it, who count against.
+    """
+
+    def log_odds(skill: Floats) -> Floats:
+        return np.log(odds((1 + (n_classes - 1) * skill) / n_classes) * (n_classes - 1))
+
+    weight, usual = log_odds(skill), log_odds(np.sqrt(typical))
+    return np.stack([weight, np.clip(weight / _WEAK, -usual, usual)], axis=-1)
