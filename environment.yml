@@ -11,7 +11,6 @@ dependencies:
   - hypothesis
   - ipywidgets
   - jinja2
-  - jinja2
   - joblib
   - jupyterlab
   - make
@@ -26,9 +25,9 @@ dependencies:
   - pyarrow
   - pytest
   - pytest-xdist
+  - scikit-learn
   - scipy
   - tqdm
-  - xlsxwriter
   - xlsxwriter
   - pip:
       - --editable .[test]

@@ -16,21 +16,29 @@ _INSTALLED = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 def source_digest(modules: Iterable[str]) -> str | None:
-    """Return a digest of these modules and of all that they import, directly or not.
+    """Return a digest of the `source_files` of these modules.
 
-    It covers crowdlib and the user's own modules, but no other installed package. It is None if
-    a file was edited after this process began, since the code in memory may then differ from it.
+    It is None if one was edited after this process began, since the code in memory may then differ.
     """
-    digests: dict[str, bytes] = {}
-    due, seen = set(modules), set()
+    files = sorted(source_files(modules).items())
+    if any(path.stat().st_mtime > _STARTED for _, path in files):
+        return None
+    digests = [(name, _read(path, name)[0]) for name, path in files]
+    return sha256(repr(digests).encode()).hexdigest()[:24]
+
+
+def source_files(modules: Iterable[str]) -> dict[str, Path]:
+    """Return the files of these modules and of all that they import, directly or not.
+
+    It covers crowdlib and the user's own modules, but no other installed package.
+    """
+    files, due, seen = {}, set(modules), set()
     while due:
         seen.add(name := due.pop())
         if path := _own_file(name):
-            if path.stat().st_mtime > _STARTED:
-                return None
-            digests[name], imported = _read(path, name)
-            due |= imported - seen
-    return sha256(repr(sorted(digests.items())).encode()).hexdigest()[:24]
+            files[name] = path
+            due |= _read(path, name)[1] - seen
+    return files
 
 
 def _own_file(module: str) -> Path | None:

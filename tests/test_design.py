@@ -7,6 +7,8 @@ import re
 import subprocess
 import symtable
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -21,47 +23,74 @@ ORDER = [
     "plotting",
     "theory",
     "teaching",
+    "teaching.planning",
+    "teaching.fitting",
+    "teaching.learning",
     "labels",
+    "labels.reading",
     "allocation",
+    "allocation.forecast",
     "campaign",
     "report",
     "experiments",
 ]
-MAY_IMPORT = {subject: set(ORDER[:place]) for place, subject in enumerate(ORDER)}
+TREES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_bytes())
+    for path in PACKAGE.rglob("*.py")
+    if path.parent != PACKAGE or not path.stem.startswith("__")
+}
 
 
-def subjects_imported(path):
+def imports(module):
+    """Return the modules of crowdlib that a module imports, at its top or inside a function."""
     names = []
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in ast.walk(TREES[module]):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import"
+            assert not node.level, f"{module} has a relative import"
             names += [f"{node.module}.{alias.name}" for alias in node.names]
-    ours = [name.split(".")[1:2] for name in names if name.split(".")[0] == "crowdlib"]
-    assert all(name and name[0] not in set(cl.__all__) - set(MAY_IMPORT) for name in ours), path
-    return {name[0] for name in ours} & set(MAY_IMPORT)
+    found = set()
+    for name in (name[9:] for name in names if name.split(".")[0] == "crowdlib"):
+        home = name.rpartition(".")[0]
+        known = [one for one in (name, home, f"{home}.__init__") if one in TREES]
+        assert known, f"{module} imports {name or 'crowdlib'} through the top of the package"
+        found.add(known[0])
+    return found
 
 
-def test_every_folder_is_a_known_subject():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(MAY_IMPORT)
+def layer(module):
+    """Return a module's place in ORDER. Those outside any folder come first."""
+    folder = module.rpartition(".")[0]
+    within = [place for place, name in enumerate(ORDER) if f"{folder}.".startswith(f"{name}.")]
+    assert within or not folder, f"{folder} has no place in the order of folders"
+    return max(within, default=-1)
 
 
-@pytest.mark.parametrize("subject", MAY_IMPORT)
-def test_a_subject_imports_only_what_it_may(subject):
-    for path in (PACKAGE / subject).rglob("*.py"):
-        assert subjects_imported(path) <= MAY_IMPORT[subject] | {subject}, path
+def test_a_folder_imports_only_those_before_it():
+    pairs = [(module, other) for module in TREES for other in imports(module)]
+    assert ("allocation.online", "allocation.tree") in pairs
+    assert not [(module, other) for module, other in pairs if layer(other) > layer(module)]
 
 
-def test_the_shared_modules_import_no_subject():
-    for path in set(PACKAGE.glob("*.py")) - set(PACKAGE.glob("__*__.py")):
-        assert not subjects_imported(path), path
+def test_no_imports_go_in_a_circle():
+    TopologicalSorter({module: imports(module) for module in TREES}).prepare()  # Or CycleError.
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for module, tree in TREES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(module)
+    assert not {name: modules for name, modules in homes.items() if len(modules) > 1}
 
 
 def test_importing_loads_nothing_heavy_or_optional():
     code = "import sys, crowdlib; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = ["IPython", "distributed", "hmmlearn", "matplotlib", "scipy.optimize", "scipy.stats"]
+    heavy += ["label_studio_sdk", "sklearn"]
     assert "crowdlib.teaching" in loaded
     assert not set(heavy) & set(loaded)
 

@@ -69,12 +69,15 @@ def show(
         return
     if data is None or not name:
         raise ValueError("A figure is saved with its name and the data behind it")
-    with replacing(Path(output, f"{name}.png")) as draft:
-        described = {"Software": None, "Description": caption}
-        figure.savefig(draft, format="png", dpi=PRINT_DPI, metadata=described)
-    with replacing(Path(output, f"{name}.pdf")) as draft:
-        blank = dict.fromkeys(["CreationDate", "Creator", "Producer"])
-        figure.savefig(draft, format="pdf", metadata=blank)
+    png, pdf = Path(output, f"{name}.png"), Path(output, f"{name}.pdf")
+    picture = _png(figure, PRINT_DPI, caption)
+    # A PDF records digits that no pixel shows and that vary by machine, so it follows the PNG.
+    if not (pdf.exists() and png.exists() and png.read_bytes() == picture):
+        with replacing(pdf) as draft:
+            blank = dict.fromkeys(["CreationDate", "Creator", "Producer"])
+            figure.savefig(draft, format="pdf", metadata=blank)
+        with replacing(png) as draft:
+            draft.write_bytes(picture)
     save_table(data, name, output)
 
 
@@ -97,15 +100,15 @@ def show_full_size(name: str) -> None:
 
 
 def save_table(data: pd.DataFrame, name: str, output: PathName | None) -> None:
-    """Write `data` to `name`.csv, to seven significant digits, if there is an `output` folder."""
+    """Write `data` to `name`.csv, to five significant digits, if there is an `output` folder."""
     if output:
         with replacing(Path(output, f"{name}.csv")) as draft:
-            data.to_csv(draft, index=False, float_format="%.7g", lineterminator="\n")
+            data.to_csv(draft, index=False, float_format=_five_digits, lineterminator="\n")
 
 
 def print_table(data: pd.DataFrame, digits: int = 3) -> None:
     """Print every row and column, rounded, so that nbval checks them all."""
-    print(data.to_string(index=False, float_format=lambda value: f"{value:z.{digits}f}"))
+    print(data.to_string(index=False, float_format=lambda value: f"{_steady(value):z.{digits}f}"))
 
 
 def explore(draw: Callable[..., Figure], **sliders: tuple[float, float, float, float]) -> None:
@@ -154,11 +157,24 @@ def embed(page: str) -> None:
     """Display a whole HTML page in a frame, as a widget, which nbval does not compare."""
     import ipywidgets
 
+    allowed = 'sandbox="allow-popups allow-popups-to-escape-sandbox"'  # Links, but no scripts.
     style = "width: 100%; height: 42em; border: 1px solid #ccc"
     page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)  # Links stay inside.
-    frame = ipywidgets.HTML(f'<iframe sandbox srcdoc="{escape(page)}" style="{style}"></iframe>')
+    frame = ipywidgets.HTML(f'<iframe {allowed} srcdoc="{escape(page)}" style="{style}"></iframe>')
     text = "Run this cell in JupyterLab to see the page."
     _display(frame._repr_mimebundle_() | {"text/plain": text})
+
+
+def _steady(value: float) -> float:
+    """Drop the last digits, which vary with the processor and the order of a sum.
+
+    Rounding once is not enough: a mean such as 0.9825 lies exactly between two printed values.
+    """
+    return float(f"{round(value, 12):.9g}")
+
+
+def _five_digits(value: float) -> str:
+    return f"{float(f'{_steady(value):.5g}'):z.15g}"
 
 
 def _one_line(shell: Any, kind: type, error: Any, traceback: Any, tb_offset: Any = None) -> None:
@@ -178,7 +194,8 @@ def _assigned(cell: str) -> list[str]:
     return [node.id for node in names if isinstance(node.ctx, ast.Store)]
 
 
-def _png(figure: Figure) -> bytes:
+def _png(figure: Figure, dpi: int = SCREEN_DPI, caption: str = "") -> bytes:
     buffer = BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
+    described = {"Software": None, "Description": caption}
+    figure.savefig(buffer, format="png", dpi=dpi, metadata=described)
     return buffer.getvalue()
