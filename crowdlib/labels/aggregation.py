@@ -11,10 +11,11 @@ from crowdlib import _checks
 from crowdlib._types import Bools, Floats
 from crowdlib.labels import intervals
 from crowdlib.labels.coding import LOST_LABELS, Coded, code_labels
-from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote, mean_field_with_gold
+from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.export import Labels
+from crowdlib.labels.one_coin import mean_field
 from crowdlib.labels.result import Aggregation
 from crowdlib.labels.scoring import leaders
 from crowdlib.labels.tally import gold_tasks, normalise
@@ -137,7 +138,8 @@ def estimate(votes: Votes, gold: Bools, method: str, **options: Any) -> Estimate
     if method == "dawid-skene":
         return dawid_skene(votes, gold, **options)
     if method == "mean-field":
-        return mean_field_with_gold(votes, gold, **options)
+        fit = mean_field(votes, gold=gold, **options)
+        return Estimate(fit.probabilities, fit.iterations, fit.converged)
     return fit_crowd(votes, gold, **options)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats
-from crowdlib.labels.one_coin import mean_field
 from crowdlib.labels.tally import arrange, normalise, vote_counts
 from crowdlib.labels.votes import Votes
 
@@ -31,12 +30,6 @@ def majority_vote(votes: Votes, gold: Bools | None = None) -> Floats:
     [[0.25, 0.75]]
     """
     return normalise(vote_counts(votes).astype(float), gold)
-
-
-def mean_field_with_gold(votes: Votes, gold: Bools, *, max_iterations: int = 1000) -> Estimate:
-    """Run `mean_field`, holding the gold tasks at their answers and starting from those alone."""
-    fit = mean_field(votes, gold=gold, max_iterations=max_iterations)
-    return Estimate(fit.probabilities, fit.iterations, fit.converged)
 
 
 def dawid_skene(

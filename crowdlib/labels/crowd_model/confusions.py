@@ -7,19 +7,19 @@ Worker j is expected to confuse classes as the crowd does, C, tilted by an accur
 Their own counts n pull each row away from that: (c * usual[k, l] + n[k, l]) / (c + n[k]).
 """
 
-from collections.abc import Callable
+import itertools
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
-from crowdlib._types import Bools, Floats, Ints
+from crowdlib._types import Bools, Floats
 from crowdlib.labels.crowd_model.shrinkage import Strengths, prior_strengths
 from crowdlib.labels.tally import Tally, gold_tasks, normalise
 
 _KNOWS = 0.6  # Before any label, a crowd is taken to know this share of answers, and guess others.
 _LABELS = 10.0  # The labels per class that this is worth.
 _TASKS = 30.0  # The tasks per class that the prior on the prevalence is worth.
+_LAST_SWEEPS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +34,7 @@ class Confusions:
     crowd : The typical worker's P(label | class), class by label.
     chances : P(label | class) for each of the tally's answers, answer by class.
     recalls : P(right | class), worker by class.
+    own : For each vote, the weight in log-odds that it owes to its own known answer.
     iterations, converged : The sweeps made, and whether the last met the tolerance.
     """
 
@@ -43,6 +44,7 @@ class Confusions:
     crowd: Floats
     chances: Floats
     recalls: Floats
+    own: Floats
     iterations: int
     converged: bool
 
@@ -51,9 +53,6 @@ class Confusions:
         best, tally = self.belief.argmax(axis=1), self.tally
         joint = np.log(self.chances[tally.answer, best[tally.votes.task]]).sum()
         return float(joint + np.log(self.prevalence[best] / self.belief.max(axis=1)).sum())
-
-
-Refit: TypeAlias = Callable[[Tally, Floats], Confusions]  # From these votes and this first belief.
 
 
 def first_belief(tally: Tally, trust: Floats | None = None) -> Floats:
@@ -74,54 +73,69 @@ def first_belief(tally: Tally, trust: Floats | None = None) -> Floats:
     return belief
 
 
-def fit_confusions(
-    tally: Tally,
-    belief: Floats,
-    tolerance: float,
-    max_iterations: int,
-    *,
-    gold: Bools | None = None,
-    expected: Floats | None = None,
-) -> Confusions:
-    """Run EM from `belief`, in place. `expected` is each worker's prior accuracy, or NaN.
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """How to fit: EM's limits, the `known` answers, and each worker's `expected` accuracy or NaN.
 
-    A task with one label says nothing of its worker, and slows EM down. Such tasks join once the
-    others have converged, because leaving them out would bias the fit wherever second opinions
-    were bought for doubtful answers only.
+    Known answers may be easy, hard or nothing but mistakes. So unless they are taken to be `fair`,
+    they show only who does better than the others, and say nothing of the crowd as a whole.
     """
-    votes, strengths = tally.votes, prior_strengths(tally)
-    sizes = np.diff(tally.starts)
-    compared = np.bincount(votes.worker, (sizes > 1)[votes.task], votes.n_workers)
-    voice = 1 / (1 + compared / (2 * strengths.accuracy))  # A hierarchical mean's weights.
-    labelled = (sizes > 0).astype(float)
-    shares = normalise(labelled @ belief + np.ones((1, votes.n_classes)))[0]
-    prior = _LABELS * _prior_confusion(shares)
-    on_gold = _gold_votes(tally, gold)
-    tilt, habit = np.ones(votes.n_workers), np.ones((votes.n_workers, votes.n_classes))
-    counts = np.empty((len(tally.worker), votes.n_classes))
 
-    left_out, iterations = np.flatnonzero(sizes == 1), 0
-    while True:
-        prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
-        surplus = _gold_surplus(tally, belief, *on_gold)
-        belief[left_out] = 0
-        tally.count(belief, counts)
-        pooled = tally.by_label(counts * voice[tally.worker, None]) + prior
-        typical = np.trace(pooled) / pooled.sum()
-        crowd = normalise(pooled)
-        centre = typical if expected is None else np.where(np.isnan(expected), typical, expected)
-        record = _Record(tally, counts, surplus)
-        for _ in range(2):
-            tilt, habit = record.scale(crowd, prevalence, tilt, habit, centre, strengths)
-        chances, recalls = record.confusions(crowd, tilt, habit, strengths.row)
-        moved = tally.sweep(np.log(chances), prevalence, belief) - len(left_out) / 2 / len(belief)
-        iterations += 1
-        converged = moved <= tolerance and not len(left_out)
-        if converged or iterations == max_iterations:
-            fields = belief, prevalence, crowd, chances, recalls, iterations, converged
-            return Confusions(tally, *fields)
-        if moved <= tolerance:
-            left_out = left_out[:0]
+    tolerance: float
+    max_iterations: int
+    known: Bools
+    expected: Floats | None = None
+    fair: bool = False
+
+    def __call__(self, tally: Tally, belief: Floats) -> Confusions:
+        """Run EM from `belief`, in place.
+
+        A task with one label cannot show its worker to be wrong, and would make EM drift. Such
+        tasks join for the last few sweeps only. They show habits, and undo the bias that comes
+        where second opinions were bought for doubtful answers alone.
+        """
+        votes, sizes = tally.votes, np.diff(tally.starts)
+        checked, labelled = sizes > 1, (sizes > 0).astype(float)
+        checked[tasks := gold_tasks(self.known)] = True
+        tested = np.flatnonzero(np.isin(votes.task, tasks)) if len(tasks) else tasks
+        cells = votes.task[tested], votes.label[tested]
+        strengths = prior_strengths(tally, votes.worker[tested], self.known[cells])
+        checks = np.bincount(votes.worker, checked[votes.task], votes.n_workers)
+        voice = 1 / (1 + checks / (2 * strengths.accuracy))  # The weights of a hierarchical mean.
+        shares = normalise(labelled @ belief + np.ones((1, votes.n_classes)))[0]
+        prior = _LABELS * _prior_confusion(shares)
+        tilt, habit = np.ones(votes.n_workers), np.ones((votes.n_workers, votes.n_classes))
+        counts = np.empty((len(tally.worker), votes.n_classes))
+
+        left_out, last = np.flatnonzero(~checked & (sizes > 0)), self.max_iterations
+        for iteration in itertools.count(1):
+            prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
+            gaps = self.known[cells] - belief[cells]
+            gaps -= 0 if self.fair or not len(gaps) else gaps.mean()
+            belief[left_out] = 0
+            tally.count(belief, counts)
+            pooled = tally.by_label(counts * voice[tally.worker, None]) + prior
+            centre = np.full(votes.n_workers, np.trace(pooled) / pooled.sum())
+            if self.expected is not None:
+                centre = np.where(np.isnan(self.expected), centre, self.expected)
+            crowd = normalise(pooled)
+            record = _Record(tally, counts, np.bincount(votes.worker[tested], gaps, len(tilt)))
+            for _ in range(2):
+                tilt, habit = record.scale(crowd, prevalence, tilt, habit, centre, strengths)
+            chances, recalls = record.confusions(crowd, tilt, habit, strengths.row)
+            moved = tally.sweep(np.log(chances), prevalence, belief)
+            settled = moved - len(left_out) / 2 / len(belief) <= self.tolerance
+            if iteration == last or (settled and not len(left_out)):
+                break
+            if settled:
+                left_out, last = left_out[:0], min(iteration + _LAST_SWEEPS, last)
+
+        accuracy, own = (recalls @ prevalence)[votes.worker[tested]], np.zeros(len(votes))
+        without = accuracy - gaps / (checks + strengths.accuracy)[votes.worker[tested]]
+        own[tested] = np.log(odds(accuracy) / odds(without))
+        converged = settled or iteration < self.max_iterations
+        fields = belief, prevalence, crowd, chances, recalls, own, iteration, converged
+        return Confusions(tally, *fields)
 
 
 class _Record:
@@ -141,7 +155,7 @@ class _Record:
         prevalence: Floats,
         tilt: Floats,
         habit: Floats,
-        centre: Floats | float,
+        centre: Floats,
         strengths: Strengths,
     ) -> tuple[Floats, Floats]:
         """Return the tilts and habits after one step of iterative proportional scaling."""
@@ -191,23 +205,3 @@ def _label_shares(tally: Tally, weights: Floats | float = 1.0) -> Floats:
 
 def _prior_confusion(shares: Floats) -> Floats:
     return np.asarray(_KNOWS * np.eye(len(shares)) + (1 - _KNOWS) * shares)
-
-
-def _gold_votes(tally: Tally, gold: Bools | None) -> tuple[Ints, Floats]:
-    """Return the votes on gold tasks, and whether each is right."""
-    if gold is None or not len(tasks := gold_tasks(gold)):
-        return np.zeros(0, int), np.zeros(0)
-    rows = np.flatnonzero(np.isin(tally.votes.task, tasks))
-    return rows, gold[tally.votes.task[rows], tally.votes.label[rows]].astype(float)
-
-
-def _gold_surplus(tally: Tally, belief: Floats, rows: Ints, right: Floats) -> Floats:
-    """Return the right answers that gold adds to each worker's, or takes away.
-
-    Gold may be easy, hard or nothing but mistakes, so how often it is answered rightly says
-    nothing of the crowd. It shows only who does better than the others, and the surplus sums to 0.
-    """
-    votes = tally.votes
-    gaps = right - belief[votes.task[rows], votes.label[rows]]
-    gaps -= gaps.sum() / max(len(gaps), 1)
-    return np.bincount(votes.worker[rows], gaps, votes.n_workers).astype(float)

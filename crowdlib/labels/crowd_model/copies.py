@@ -11,19 +11,21 @@ import numpy as np
 
 from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
-from crowdlib.labels.crowd_model.confusions import Confusions, Refit, first_belief
+from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_belief
 from crowdlib.labels.crowd_model.shared_errors import skills
 from crowdlib.labels.tally import Tally, arrange
 
 _BUSIEST = 2_000  # Workers who are compared. The table of pairs grows as their square.
 _NEIGHBOURS = 60  # The later votes on its task with which a vote is compared.
 _GROUPS = 10  # The most groups that are tried, since each costs a fit.
+_TOGETHER = 0.1  # The least share of a worker's tasks on which a copy could matter.
+_COPIERS = 0.01  # The prior chance that a worker copies another.
 _EXACT = 0.02  # Copies that differ less often than this are as good as identical.
 _Z = 3.0  # Standard errors, for a test that is repeated over every pair.
 
 
-def merge_copies(crowd: Confusions, refit: Refit) -> tuple[Confusions, Ints, Ints]:
-    """Count each suspect group as one worker, if that makes the votes likelier by Akaike's rule.
+def merge_copies(crowd: Confusions, refit: Fitter) -> tuple[Confusions, Ints, Ints]:
+    """Count each suspect group as one worker, if that is the more probable account of the votes.
 
     Skilled workers also agree closely, since the few errors that they make are shared. So a group
     that is better than the rest stays apart, unless its members are as good as identical.
@@ -40,7 +42,7 @@ def merge_copies(crowd: Confusions, refit: Refit) -> tuple[Confusions, Ints, Int
         skill = skills(merged.recalls)
         skilled = slips > _EXACT and skill[group[0]] > skill[tally.votes.worker].mean()
         gain = merged.log_likelihood() + copying - crowd.log_likelihood()
-        if not skilled and gain > len(group):
+        if not skilled and gain > (len(group) - 1) * np.log(len(copied) / _COPIERS):
             crowd, rows, copied = merged, rows[kept], names
     return crowd, rows, copied
 
@@ -59,11 +61,11 @@ def _suspects(tally: Tally) -> Iterator[Ints]:
     totals = np.zeros((len(busy), 2))
     _count_pairs(tally.starts, place[votes.worker], votes.label, pairs, totals)
 
-    first, second = np.nonzero(pairs[:, :, 0] >= 2 * _Z**2)
+    first, second = np.nonzero(pairs[:, :, 0] > np.maximum(_TOGETHER * given[busy], 2 * _Z))
     met, differed = pairs[first, second].T
     others = [totals[side] - pairs[first, second] for side in (first, second)]
     bar = met * np.minimum(*(each[:, 1] / np.maximum(each[:, 0], 1) for each in others)) / 2
-    close = np.flatnonzero(differed + _Z * np.sqrt(bar) < bar)
+    close = np.flatnonzero(differed + _Z * np.sqrt(differed + 1) < bar)
     if not len(close):
         return
     from scipy.sparse import coo_array, csgraph

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model.calibration import calibrate
-from crowdlib.labels.crowd_model.confusions import Confusions, first_belief, fit_confusions, odds
+from crowdlib.labels.crowd_model.confusions import Fitter, first_belief, odds
 from crowdlib.labels.crowd_model.copies import merge_copies
 from crowdlib.labels.crowd_model.fitted import CrowdFit, vote_weights
 from crowdlib.labels.crowd_model.mirror import orient
 from crowdlib.labels.crowd_model.shared_errors import severity_chances, skills
-from crowdlib.labels.tally import Tally, add_rows, arrange, gold_tasks, normalise, softmax
+from crowdlib.labels.tally import add_rows, arrange, gold_tasks, normalise, softmax
 from crowdlib.labels.votes import Votes
 
 
@@ -56,12 +56,11 @@ def fit_crowd(
     gold, audit = _check_known(votes, "gold", gold), _check_known(votes, "audit", audit)
     tally, (prior, shift) = arrange(votes, None), _outside(votes, expected)
 
-    def run(tally: Tally, belief: Floats) -> Confusions:
-        return fit_confusions(tally, belief, tolerance, max_iterations, gold=gold, expected=prior)
-
+    known = known_answers(gold, audit)
+    run = Fitter(tolerance, max_iterations, known, prior)
     crowd, rows, copied = merge_copies(run(tally, _resume(first_belief(tally), start)), run)
-    crowd = orient(crowd, gold | audit, audit, run)
-    shift = None if shift is None else shift[tally.order][rows]
+    crowd = orient(crowd, audit, run)
+    shift = -crowd.own if shift is None else shift[tally.order][rows] - crowd.own
     tally, votes = crowd.tally, crowd.tally.votes
 
     skill = skills(crowd.recalls)
@@ -75,7 +74,7 @@ def fit_crowd(
         table = weights[0] * np.log(crowd.chances)
         table[np.arange(len(table)), tally.label] += by_vote @ weights[1:]
         sums = add_rows(tally.answer[part], row, table, size)
-        if shift is not None:
+        if shift.any():
             np.add.at(sums, (row, votes.label[part]), weights.sum() * shift[part])
         return sums
 
@@ -104,7 +103,7 @@ def fit_crowd(
         iterations=crowd.iterations,
         converged=crowd.converged,
     )
-    probabilities = normalise(fit.posterior(fit.state), known_answers(gold, audit))
+    probabilities = normalise(fit.posterior(fit.state), known)
     return replace(fit, probabilities=probabilities)
 
 

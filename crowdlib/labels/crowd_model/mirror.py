@@ -5,26 +5,32 @@ majority's rare mistakes, which someone corrected. Mistakes fall mostly on doubt
 the mirror image a good part of the workers must do well.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from crowdlib._types import Bools, Floats
-from crowdlib.labels.crowd_model.confusions import Confusions, Refit, first_belief
+from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_belief
 from crowdlib.labels.crowd_model.shared_errors import Sharing, skills
 from crowdlib.labels.tally import gold_tasks, softmax
 
 _CAMP, _SKILLED = 0.1, 0.2  # The least share of labels from skilled workers, and their least skill.
+_Z = 3.0  # Standard errors below chance at which a worker has surely failed.
 
 
-def orient(crowd: Confusions, known: Bools, audit: Bools, refit: Refit) -> Confusions:
-    """Return `crowd`, or the fit that starts from the `known` answers if they prefer it."""
-    tally, votes, tasks = crowd.tally, crowd.tally.votes, gold_tasks(known)
-    right = known[tasks, crowd.belief[tasks].argmax(axis=1)]
-    if right.sum() >= len(tasks) / 2:
+def orient(crowd: Confusions, audit: Bools, refit: Fitter) -> Confusions:
+    """Return `crowd`, or the fit that starts from the known answers if they prefer it."""
+    tally, votes, known = crowd.tally, crowd.tally.votes, refit.known
+    if not len(tasks := gold_tasks(known)):
         return crowd
     tested = np.isin(votes.task, tasks)
     beyond_chance = known[votes.task, votes.label] - tested / votes.n_classes
     hits, tests = (np.bincount(votes.worker, x, votes.n_workers) for x in (beyond_chance, tested))
-    mirror = refit(tally, first_belief(tally, hits / (tests + 2)))
+    right = known[tasks, crowd.belief[tasks].argmax(axis=1)]
+    failed = hits < -_Z * np.sqrt(tests * (votes.n_classes - 1)) / votes.n_classes
+    if right.mean() >= 0.5 and not np.any(failed & (skills(crowd.recalls) > 0)):
+        return crowd
+    mirror = replace(refit, fair=True)(tally, first_belief(tally, hits / (tests + 2)))
 
     plain, mirrored = _as_if_real(crowd), _as_if_real(mirror)
     accuracy, share = plain.max(axis=1).mean(), (right.sum() + 0.5) / (len(tasks) + 1)

@@ -21,7 +21,7 @@ from crowdlib.labels.crowd_model.confusions import Confusions
 from crowdlib.labels.tally import add_rows, softmax
 
 SEVERITIES = np.array([0, 0.25, 0.5, 1, 2, 4])
-_PRIOR = np.array([0.3, 0.05, 0.2, 0.28, 0.14, 0.03])
+_PRIOR = np.array([0.5, 0.05, 0.17, 0.19, 0.07, 0.02])
 
 # These were chosen on real crowds. benchmarks/aggregation.py chooses again with each set left out.
 DAMPING = 0.8
