@@ -1,6 +1,6 @@
 """A fitted crowd: each task's posterior, and what one more label would add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model.calibration import Calibration
 from crowdlib.labels.crowd_model.confusions import odds, tilted
-from crowdlib.labels.crowd_model.shared_errors import skills
+from crowdlib.labels.crowd_model.shared_errors import SEVERITIES, Sharing, skills
 from crowdlib.labels.crowd_model.walk import information, label_values
 from crowdlib.labels.tally import row_maxima, softmax
 from crowdlib.labels.votes import Votes
@@ -29,6 +29,7 @@ class CrowdFit:
     state : A row per task. It leaves the task's own known answer out.
     held_out : For each audited task in order, its probabilities had it not been audited.
     accuracies : Each worker's chance of a right answer, shrunk toward the crowd's.
+    skills : Each worker's mean recall, scaled so that chance is 0 and perfection is 1.
     copied : For each worker, the worker with whom they count as one; themselves if none.
     prevalence : The share of tasks in each class.
     confusion : A typical worker's P(label | class), class by label.
@@ -49,6 +50,7 @@ class CrowdFit:
     state: Floats
     held_out: Floats
     accuracies: Floats
+    skills: Floats
     copied: Ints
     prevalence: Floats
     confusion: Floats
@@ -58,9 +60,29 @@ class CrowdFit:
     iterations: int
     converged: bool
 
+    @property
+    def head_start(self) -> Floats:
+        """The part of `state` that is there before any person's label."""
+        return np.zeros_like(self.state)
+
+    @property
+    def worth(self) -> Floats:
+        """For each worker, how many typical labels one of theirs is worth."""
+        typical, n_classes = np.sqrt(self.calibration.sharing.typical), len(self.prevalence)
+        return information(self.skills, n_classes) / (information(typical, n_classes) + 1e-12)
+
     def posterior(self, state: Floats) -> Floats:
         """Return P(class | state). The last axis of `state` becomes the classes."""
         return self.calibration.sharing.blur(self._unless_misleading(state), self.prevalence)
+
+    def confidence(self, state: Floats, agreeing: int = 0) -> Floats:
+        """Return the chance that each answer is right, were more typical labels to agree."""
+        chances = self.posterior(state)
+        answer = (chances * self.miss_cost).argmax(axis=1)
+        if agreeing:
+            steps = agreeing * self.step(np.arange(len(self.prevalence)))
+            chances = self.posterior(state + steps[answer])
+        return np.asarray(chances[np.arange(len(state)), answer])
 
     def step(
         self,
@@ -103,6 +125,36 @@ class CrowdFit:
         chance = row_maxima(stakes)[..., 0] / total
         return (1 - sharing.misleading) * total * label_values(chance, first, fading, pending)
 
+    def draw(self, state: Floats, rng: np.random.Generator) -> Floats:
+        """Return the states after one more label each, from a worker drawn by their workload.
+
+        Shared errors leave the label only part of its information. So it acts as an independent
+        vote that is, with a matching chance, replaced by noise. The update is Bayes' rule, so the
+        posterior is a martingale, and the mean confidence is the accuracy to expect.
+        """
+        weights, offsets, sharing, _ = self.calibration
+        belief, noise = self._unless_misleading(state), self.prevalence @ self.confusion
+        recall, accuracy = np.diag(self.confusion), None
+        if len(self.votes):
+            accuracy = self.accuracies[rng.choice(self.votes.worker, len(state))]
+        truth = _pick(belief, rng)
+        chances, hit, skill = self._label(truth, None, accuracy)
+        right = chances[hit][:, None]
+        said = np.where(hit, right, self.confusion[truth] * (1 - right) / (1 - recall[truth, None]))
+        exposure = state[:, -1:] + skill[:, None] ** 2
+        kept = np.sqrt(sharing.power(state[:, -1:]) * sharing.power(exposure))
+        label = _pick(kept * said + (1 - kept) * noise, rng)
+        belief *= kept * self._label(label, None, accuracy)[0] + (1 - kept) * noise[label, None]
+        scores = (np.log(belief + 1e-300) - offsets) / sharing.power(exposure)
+        return np.hstack([scores - weights[0] * np.log(self.prevalence), exposure])
+
+    def alternatives(self) -> list[tuple[float, "CrowdFit"]]:
+        """Return this crowd at each severity of shared errors, after its probability."""
+        known = self.calibration
+        sharings = (Sharing.at(severity, known.sharing.typical) for severity in SEVERITIES)
+        fits = (replace(self, calibration=known._replace(sharing=each)) for each in sharings)
+        return list(zip(known.severities.tolist(), fits, strict=True))
+
     def _unless_misleading(self, state: Floats) -> Floats:
         weights, offsets, sharing, _ = self.calibration
         scores = state[..., :-1] + weights[0] * np.log(self.prevalence)
@@ -137,3 +189,8 @@ def vote_weights(skill: Floats, typical: float, n_classes: int) -> Floats:
 
     weight, usual = log_odds(skill), log_odds(np.sqrt(typical))
     return np.stack([weight, np.clip(weight / _WEAK, -usual, usual)], axis=-1)
+
+
+def _pick(chances: Floats, rng: np.random.Generator) -> Ints:
+    """Draw one column from each row."""
+    return np.asarray((chances.cumsum(axis=1)[:, :-1] < rng.random((len(chances), 1))).sum(axis=1))

@@ -94,6 +94,7 @@ def fit_crowd(
         state=np.column_stack([sums, exposure]),
         held_out=held_out,
         accuracies=(crowd.recalls @ crowd.prevalence)[copied],
+        skills=skill[copied],
         copied=copied,
         prevalence=crowd.prevalence,
         confusion=crowd.crowd,
