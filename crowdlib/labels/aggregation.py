@@ -1,6 +1,7 @@
 """From a table of labels to an answer for each task, and a view of each worker."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,9 @@ from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.export import Labels
+from crowdlib.labels.models import describe_models, model_notes, sources
 from crowdlib.labels.one_coin import mean_field
+from crowdlib.labels.predictions import ByTask, Models
 from crowdlib.labels.result import Aggregation
 from crowdlib.labels.scoring import leaders
 from crowdlib.labels.tally import gold_tasks, normalise
@@ -29,10 +32,12 @@ _DOUBT = 0.1  # The other methods can be certain, which no shift in log-odds wou
 
 
 def aggregate(
-    labels: Labels | pd.DataFrame,
+    labels: Labels | pd.DataFrame | None,
     gold: "Known | None" = None,
     *,
     audit: "Known | None" = None,
+    models: "Models | None" = None,
+    content: "ByTask | None" = None,
     miss_cost: Mapping[Any, float] | None = None,
     method: str = "crowdlib",
     classes: Iterable[Any] | None = None,
@@ -50,6 +55,10 @@ def aggregate(
         accepted answers. They add to the export's own gold, and overrule it.
     audit : Known answers of tasks drawn at random, by `audit_sample` or as a simple random sample.
         They measure the accuracy, and correct the other tasks' answers and confidence.
+    models : Predictions: a table of task, worker (the model), label; or a dict by model of labels
+        by task, or of task-by-class tables of probabilities. They add to the export's own.
+    content : By task, a Series of text or a table of numbers, on which a classifier is trained.
+        With `models` or `content`, tasks that have no label get answers too.
     miss_cost : By class, the cost of giving another answer when it is the truth; 1 if not named.
     method : "crowdlib" (see `fit_crowd`), "majority", "mean-field" or "dawid-skene".
     classes : All the classes, in the order wanted. By default, those in the labels and the gold.
@@ -67,7 +76,13 @@ def aggregate(
     {1: 'cat', 2: 'dog'}
     """
     _checks.choice("method", method, METHODS)
-    coded = code_labels(labels, gold, audit=audit, classes=classes, earlier=earlier)
+    if method != "crowdlib" and (models is not None or content is not None):
+        raise ValueError(f"models and content need the default method, not {method!r}")
+    if method != "crowdlib" and isinstance(labels, Labels):
+        labels = replace(labels, models=labels.models[:0])
+    coded = code_labels(
+        labels, gold, audit=audit, models=models, content=content, classes=classes, earlier=earlier
+    )
     limit = {} if max_iterations is None else {"max_iterations": max_iterations}
     return summarise(coded, method, miss_cost, **limit)
 
@@ -87,7 +102,9 @@ def summarise(
     is_gold[gold_tasks(coded.gold)] = is_audit[gold_tasks(coded.audit)] = True
     found: Estimate | CrowdFit
     if method == "crowdlib":
-        found = fit_crowd(votes, coded.gold, audit=coded.audit, miss_cost=costs, **options)
+        found = fit_crowd(
+            votes, coded.gold, audit=coded.audit, miss_cost=costs, **sources(coded), **options
+        )
         probabilities, claimed, held_out = found.probabilities, found.probabilities, found.held_out
     else:
         found = estimate(votes, coded.gold, method, **options)
@@ -103,6 +120,7 @@ def summarise(
     no_label = coded.dropped["reason"].isin(LOST_LABELS)
     lost = pd.Index(coded.dropped["task"][no_label].unique())
     observed, alpha = agreement(votes)
+    fit = found if isinstance(found, CrowdFit) else None
 
     def by_task(values: Any, name: str) -> "pd.Series[Any]":
         return pd.Series(values, index=coded.tasks, name=name)
@@ -117,16 +135,18 @@ def summarise(
         is_gold=by_task(is_gold, "is_gold"),
         is_audit=by_task(is_audit, "is_audit"),
         workers=describe_workers(votes, probabilities, known).set_axis(coded.workers),
+        models=describe_models(coded, fit),
+        labels_saved=fit.labels_saved() if fit else 0.0,
         agreement=observed,
         alpha=alpha,
         dropped=coded.dropped,
         unlabelled=lost[positions(lost, coded.tasks) < 0].infer_objects().rename("task"),
-        notes=_copy_notes(found, coded.workers),
+        notes=_copy_notes(found, coded.workers) + model_notes(coded, fit),
         method=method,
         iterations=found.iterations,
         converged=found.converged,
         coded=coded,
-        fit=found if isinstance(found, CrowdFit) else None,
+        fit=fit,
         _classes=partial(intervals.class_table, claimed, answer, known, audit, guess),
     )
 

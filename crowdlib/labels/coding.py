@@ -6,7 +6,7 @@ rows matters only where a worker answered a task twice.
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,15 @@ import pandas as pd
 
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.export import Labels
+from crowdlib.labels.predictions import (
+    ByTask,
+    Models,
+    all_classes,
+    all_tasks,
+    check_ids,
+    read_content,
+    read_models,
+)
 from crowdlib.labels.tally import MAX_CELLS
 from crowdlib.labels.votes import Votes
 from crowdlib.tables.ids import Names, as_texts, factorize, listing, positions
@@ -38,6 +47,7 @@ class Coded:
     audit_weight : By task: its weight in the audit, or 0 if it was not audited.
     dropped : task, worker, label, reason; a row for each label or known answer not used.
     export : What `read_labels` gave, if the labels came from it, pooled over the batches.
+    models, content : As `read_models` and `read_content` give them. Their tasks are in `tasks`.
     """
 
     votes: Votes
@@ -49,6 +59,8 @@ class Coded:
     audit: Bools
     audit_weight: Floats
     export: Labels | None = None
+    models: dict[Any, ByTask] = field(default_factory=dict)
+    content: "ByTask | None" = None
 
     def table(self) -> pd.DataFrame:
         """Return the votes as task, worker, label."""
@@ -68,10 +80,12 @@ class Coded:
 
 
 def code_labels(
-    labels: Labels | pd.DataFrame,
+    labels: Labels | pd.DataFrame | None,
     gold: "Known | None" = None,
     *,
     audit: "Known | None" = None,
+    models: "Models | None" = None,
+    content: "ByTask | None" = None,
     classes: Iterable[Any] | None = None,
     earlier: Any = None,
 ) -> Coded:
@@ -82,10 +96,21 @@ def code_labels(
         raise TypeError("earlier must be a result of aggregate, or a list of them")
     export = labels if isinstance(labels, Labels) else None
     table = labels.table if isinstance(labels, Labels) else labels
+    if table is None or (isinstance(table, pd.DataFrame) and table.empty):
+        table = pd.DataFrame(columns=COLUMNS)
     batches = [*(coded.table() for coded in before), table]
-    golds = [*(coded.gold_table() for coded in before), export and export.gold, gold]
+    golds = [*(coded.gold_table() for coded in before), export.gold if export else None, gold]
     audits = [*(coded.audit_table() for coded in before), audit]
-    return replace(encode(batches, golds, classes, audits), export=export)
+    predicted = read_models(
+        [*(coded.models for coded in before), export.models if export else None, models]
+    )
+    content = read_content([*(coded.content for coded in before), content])
+    coded = encode(batches, golds, classes, audits, predicted, content)
+    if models is not None or content is not None:  # An export's own ids need no check.
+        labelled = coded.tasks[np.unique(coded.votes.task)]
+        check_ids("models", () if models is None else predicted.values(), labelled)
+        check_ids("content", [content], labelled)
+    return replace(coded, export=export)
 
 
 def encode(
@@ -93,13 +118,16 @@ def encode(
     gold: "Known | None" = (),
     classes: Iterable[Any] | None = None,
     audit: "Known | None" = (),
+    models: dict[Any, ByTask] | None = None,
+    content: "ByTask | None" = None,
 ) -> Coded:
     """Pool tables of task, worker, label, oldest first. A worker's last answer to a task counts."""
     table = _stack([_columns(batch) for batch in batches])
     names, codes = zip(*(factorize(table[column]) for column in COLUMNS), strict=True)
     reason = np.select([code < 0 for code in codes], [1, 2, 3]).astype(np.int8)
     rows = np.flatnonzero(reason == 0)
-    if not len(rows):
+    models = models or {}
+    if not len(rows) and not models and content is None:
         raise ValueError("There are no labels to aggregate: no row has a task, worker and label")
     _check_size(*map(len, names))
     reason[rows] = 4
@@ -108,11 +136,14 @@ def encode(
     reasons = np.array(["", "no task", *LOST_LABELS, REPEAT])[reason[reason > 0]]
     tasks, task = _used(names[0], codes[0][rows])
     workers, worker = _used(names[1], codes[1][rows])
+    labelled, tasks = tasks, all_tasks(tasks, [*models.values(), content])
+    task = task if tasks is labelled else positions(labelled, tasks)[task]
 
     gold, unused_gold = _match(known_table(gold, extra=()), tasks, "gold")
     audit, unused_audit = _match(known_table(audit, "audit"), tasks, "audit")
     voted, label = _used(names[2], codes[2][rows])
-    known = _classes(voted, _stack([gold, audit])["label"], classes)
+    named = voted if classes is not None else all_classes(voted, models, labelled)
+    known = _classes(named, _stack([gold, audit])["label"], classes)
     _check_size(len(tasks), len(workers), len(known))
     votes = Votes(task, worker, positions(voted, known)[label], *map(len, (tasks, workers, known)))
     accepted, weight = np.zeros((2, len(tasks), len(known)), bool), np.zeros(len(tasks))
@@ -120,7 +151,19 @@ def encode(
         matrix[answers["task"], positions(answers["label"], known)] = True
     weight[audit["task"]] = audit.get("weight", 1)
     dropped = _report([table[reason > 0].assign(reason=reasons), unused_gold, unused_audit])
-    return Coded(votes, tasks, workers, known, accepted[0], dropped, accepted[1], weight)
+    return Coded(
+        votes,
+        tasks,
+        workers,
+        known,
+        accepted[0],
+        dropped,
+        accepted[1],
+        weight,
+        None,
+        models,
+        content,
+    )
 
 
 def last_answers(task: Ints, worker: Ints) -> Ints:
@@ -187,7 +230,9 @@ def _classes(voted: Names, answers: "pd.Series[Any]", listed: Iterable[Any] | No
     given = factorize(answers)[0]
     if listed is None:
         known, unvoted = voted, given[positions(given, voted) < 0]
-        if len(unvoted):
+        if len(unvoted) and not len(voted):
+            known = unvoted
+        elif len(unvoted):
             _check_spelling(unvoted, voted, len(given))
             _warn(f"Known answers name classes that no worker chose: {listing(unvoted)}")
             known = factorize(pd.Series([*voted, *unvoted], name="label"))[0]
@@ -200,6 +245,8 @@ def _classes(voted: Names, answers: "pd.Series[Any]", listed: Iterable[Any] | No
         for what, values in ("labels", voted), ("known answers", given):
             if len(unknown := values[positions(values, known) < 0]):
                 raise ValueError(f"These {what} are not among the classes: {listing(unknown)}")
+    if not len(known):
+        raise ValueError("There are no labels, predictions or known answers to learn from")
     if len(known) > 1:
         return known
     return pd.Index([*known, OTHER if known[0] != OTHER else f"({OTHER})"], name="label")

@@ -29,6 +29,8 @@ class Aggregation:
     is_gold, is_audit : Whether the task has a known answer of that kind.
     workers : By worker: `labels` given, `accuracy` with its 90% interval from `low` to `high`,
         and `flag`: "random", "inverted", "one-sided" or "none".
+    models : By model, with "content" for the classifier: `labels`, `accuracy`, `low`, `high`.
+    labels_saved : How many more of people's labels would do as well as the models and content.
     agreement : The chance that two labels of a task agree. NaN if no task has two.
     alpha : Krippendorff's alpha: agreement rescaled so that chance is 0 and perfection is 1.
     dropped : task, worker, label, reason; each label or known answer that was not used.
@@ -56,6 +58,8 @@ class Aggregation:
     is_gold: "pd.Series[bool]"
     is_audit: "pd.Series[bool]"
     workers: pd.DataFrame
+    models: pd.DataFrame
+    labels_saved: float
     agreement: float
     alpha: float
     dropped: pd.DataFrame

@@ -29,7 +29,7 @@ class Votes:
     n_classes: int
 
     def __post_init__(self) -> None:
-        sizes = ("task", "n_tasks", 1), ("worker", "n_workers", 1), ("label", "n_classes", 2)
+        sizes = ("task", "n_tasks", 1), ("worker", "n_workers", 0), ("label", "n_classes", 2)
         for name, size_name, least in sizes:
             size = _checks.count(size_name, getattr(self, size_name), least)
             codes = np.asarray(getattr(self, name))

@@ -36,6 +36,7 @@ class CrowdFit:
     calibration : How evidence becomes probabilities.
     miss_cost : For each class, the cost of giving another answer when it is the truth.
     votes : The labels that count, sorted by task.
+    head_start : The part of `state` that models and content give; zeros if there are none.
     iterations, converged : The sweeps made, and whether the last met the tolerance.
 
     Examples
@@ -59,11 +60,7 @@ class CrowdFit:
     votes: Votes
     iterations: int
     converged: bool
-
-    @property
-    def head_start(self) -> Floats:
-        """The part of `state` that is there before any person's label."""
-        return np.zeros_like(self.state)
+    head_start: Floats
 
     @property
     def worth(self) -> Floats:
@@ -123,7 +120,12 @@ class CrowdFit:
         first = information(skill, len(self.prevalence)) * power**2
         fading = sharing.damping * skill**2 * power
         chance = row_maxima(stakes)[..., 0] / total
-        return (1 - sharing.misleading) * total * label_values(chance, first, fading, pending)
+        values = label_values(chance, first, fading, np.asarray(pending, float))
+        return np.asarray((1 - sharing.misleading) * total * values)
+
+    def labels_saved(self) -> float:
+        """Return how many more labels would prevent as many errors as the head start does."""
+        return 0.0
 
     def draw(self, state: Floats, rng: np.random.Generator) -> Floats:
         """Return the states after one more label each, from a worker drawn by their workload.

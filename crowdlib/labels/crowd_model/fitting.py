@@ -22,6 +22,7 @@ def fit_crowd(
     gold: Bools | None = None,
     *,
     audit: Bools | None = None,
+    predictions: Floats | None = None,
     miss_cost: Floats | None = None,
     start: CrowdFit | None = None,
     expected: ArrayLike | None = None,
@@ -103,6 +104,7 @@ def fit_crowd(
         votes=votes,
         iterations=crowd.iterations,
         converged=crowd.converged,
+        head_start=np.zeros((votes.n_tasks, votes.n_classes + 1)),
     )
     probabilities = normalise(fit.posterior(fit.state), known)
     return replace(fit, probabilities=probabilities)
