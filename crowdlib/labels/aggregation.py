@@ -181,7 +181,7 @@ def _copy_notes(found: Estimate | CrowdFit, workers: Names) -> tuple[str, ...]:
         return ()
     groups = np.flatnonzero(np.bincount(found.copied) > 1)
     return tuple(
-        f"Workers {listing(workers[found.copied == first])} give the same answers, even wrong "
-        "ones, so they count as one worker."
+        f"Workers {listing(workers[found.copied == first])} give nearly identical answers, "
+        "so they count as one worker."
         for first in groups
     )

@@ -17,7 +17,7 @@ import pandas as pd
 from crowdlib._types import Bools, Floats, Ints
 
 # Scales of the shift's prior, which is Student's t with 4 degrees of freedom.
-ACCURACY_SHIFT, CLASS_SHIFT = 0.6, 1.0
+ACCURACY_SHIFT, CLASS_SHIFT = 0.45, 1.0
 
 _SHIFTS = np.linspace(-8, 8, 321)
 _BINS = 8  # Per unit of log-odds. Tasks in one bin are summed as one.

@@ -5,7 +5,8 @@ import pytest
 
 import crowdlib as cl
 from crowdlib.labels.coding import code_labels
-from crowdlib.labels.confusion import dawid_skene, mean_field_with_gold
+from crowdlib.labels.confusion import dawid_skene
+from crowdlib.labels.one_coin import mean_field
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_dawid_skene_is_the_textbook_em(coded):
 
 
 def test_mean_field_with_gold_reaches_the_papers_fixed_point(coded):
-    belief, said = mean_field_with_gold(coded.votes, coded.gold).probabilities, one_hot(coded.votes)
+    belief, said = mean_field(coded.votes, gold=coded.gold).probabilities, one_hot(coded.votes)
     p = (np.einsum("tk,tjk->j", belief, said) + 4) / (said.sum(axis=(0, 2)) + 6)
     weights = np.exp(np.einsum("tjk,j->tk", said, np.log(2 * p / (1 - p))))
     np.testing.assert_allclose(belief, clamp(weights, coded.gold), atol=1e-4)

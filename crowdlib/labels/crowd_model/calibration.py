@@ -14,7 +14,7 @@ from crowdlib.labels.crowd_model.regression import predict, regress
 from crowdlib.labels.crowd_model.shared_errors import INDEPENDENT, SEVERITIES, SHARED, Sharing
 from crowdlib.labels.tally import softmax
 
-WIDTHS = np.array([[0.1, 0.1], [0.4, 1.0]])  # Standard deviations, of a weight and of an offset.
+WIDTHS = np.array([[0.1, 0.1], [0.7, 1.4]])  # Standard deviations, of a weight and of an offset.
 _WIDTH_PRIOR = np.array([0.7, 0.3])
 _FOLDS = 10
 

@@ -19,7 +19,7 @@ from crowdlib.labels.tally import Tally, gold_tasks, normalise
 _KNOWS = 0.6  # Before any label, a crowd is taken to know this share of answers, and guess others.
 _LABELS = 10.0  # The labels per class that this is worth.
 _TASKS = 30.0  # The tasks per class that the prior on the prevalence is worth.
-_LAST_SWEEPS = 4
+_LAST_SWEEPS = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,10 +109,10 @@ class Fitter:
 
         left_out, last = np.flatnonzero(~checked & (sizes > 0)), self.max_iterations
         for iteration in itertools.count(1):
-            prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
             gaps = self.known[cells] - belief[cells]
             gaps -= 0 if self.fair or not len(gaps) else gaps.mean()
             belief[left_out] = 0
+            prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
             tally.count(belief, counts)
             pooled = tally.by_label(counts * voice[tally.worker, None]) + prior
             centre = np.full(votes.n_workers, np.trace(pooled) / pooled.sum())
@@ -124,7 +124,8 @@ class Fitter:
                 tilt, habit = record.scale(crowd, prevalence, tilt, habit, centre, strengths)
             chances, recalls = record.confusions(crowd, tilt, habit, strengths.row)
             moved = tally.sweep(np.log(chances), prevalence, belief)
-            settled = moved - len(left_out) / 2 / len(belief) <= self.tolerance
+            moved = moved * len(belief) - len(left_out) / 2  # Those left out moved from zero.
+            settled = moved <= self.tolerance * max(len(belief) - len(left_out), 1)
             if iteration == last or (settled and not len(left_out)):
                 break
             if settled:

@@ -12,37 +12,39 @@ import numpy as np
 from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_belief
-from crowdlib.labels.crowd_model.shared_errors import skills
 from crowdlib.labels.tally import Tally, arrange
 
 _BUSIEST = 2_000  # Workers who are compared. The table of pairs grows as their square.
 _NEIGHBOURS = 60  # The later votes on its task with which a vote is compared.
 _GROUPS = 10  # The most groups that are tried, since each costs a fit.
 _TOGETHER = 0.1  # The least share of a worker's tasks on which a copy could matter.
-_COPIERS = 0.01  # The prior chance that a worker copies another.
-_EXACT = 0.02  # Copies that differ less often than this are as good as identical.
 _Z = 3.0  # Standard errors, for a test that is repeated over every pair.
 
 
 def merge_copies(crowd: Confusions, refit: Fitter) -> tuple[Confusions, Ints, Ints]:
     """Count each suspect group as one worker, if that is the more probable account of the votes.
 
-    Skilled workers also agree closely, since the few errors that they make are shared. So a group
-    that is better than the rest stays apart, unless its members are as good as identical.
+    Good workers agree closely too, and share some of their errors. So the group must also differ
+    surely less than a third as often as independent workers with its confusion matrix would.
 
     Returns the fit, the rows of the votes that remain, and whom each worker counts as.
     """
     rows, copied = np.arange(len(crowd.tally.votes)), np.arange(crowd.tally.votes.n_workers)
     for group in _suspects(crowd.tally):
-        kept, copying, slips = _one_vote_each(crowd.tally, group)
-        names, votes = copied.copy(), crowd.tally.votes.take(kept)
+        votes, (kept, others, slips) = crowd.tally.votes, _one_vote_each(crowd.tally, group)
+        names = copied.copy()
         names[group] = group[0]
-        tally = arrange(replace(votes, worker=names[votes.worker]), None)
+        tally = arrange(replace(votes, worker=names[votes.worker]).take(kept), None)
         merged = refit(tally, first_belief(tally))
-        skill = skills(merged.recalls)
-        skilled = slips > _EXACT and skill[group[0]] > skill[tally.votes.worker].mean()
-        gain = merged.log_likelihood() + copying - crowd.log_likelihood()
-        if not skilled and gain > (len(group) - 1) * np.log(len(copied) / _COPIERS):
+        own = np.flatnonzero(tally.votes.worker == group[0])
+        same = np.sum(merged.belief[tally.votes.task[own]] * merged.chances[tally.answer[own]], 1)
+        rate = (slips + 1) / (others.sum() + 2)
+        gain = merged.log_likelihood() - crowd.log_likelihood()
+        gain += (others.sum() - slips) * np.log1p(-rate) + slips * np.log(
+            rate / (votes.n_classes - 1)
+        )
+        gain -= (len(group) - 1) * np.log(len(copied))  # Each might have copied anyone.
+        if gain > 0 and slips + _Z * np.sqrt(slips + 1) < others @ (1 - same) / 3:
             crowd, rows, copied = merged, rows[kept], names
     return crowd, rows, copied
 
@@ -77,10 +79,10 @@ def _suspects(tally: Tally) -> Iterator[Ints]:
         yield np.sort(busy[group == number])
 
 
-def _one_vote_each(tally: Tally, group: Ints) -> tuple[Ints, float, float]:
+def _one_vote_each(tally: Tally, group: Ints) -> tuple[Ints, Ints, int]:
     """Return the rows left when a group has one vote a task, its commonest answer.
 
-    Also return the log-likelihood of its other votes as copies, and how often those slip.
+    Also return the number of its other votes on each of its tasks, and how many of those differ.
     """
     votes = tally.votes
     inside = np.isin(votes.worker, group)
@@ -90,10 +92,8 @@ def _one_vote_each(tally: Tally, group: Ints) -> tuple[Ints, float, float]:
     order = np.lexsort((first, -counts, votes.task[rows[first]]))
     best = order[np.diff(votes.task[rows[first[order]]], prepend=-1) > 0]
     inside[rows[first[best]]] = False
-    same, slips = counts[best].sum() - len(best), len(rows) - counts[best].sum()
-    rate = (slips + 1) / (same + slips + 2)
-    fit = same * np.log1p(-rate) + slips * np.log(rate / (votes.n_classes - 1))
-    return np.flatnonzero(~inside), float(fit), float(rate)
+    others = np.unique(votes.task[rows], return_counts=True)[1] - 1
+    return np.flatnonzero(~inside), others, len(rows) - counts[best].sum()
 
 
 @kernel
