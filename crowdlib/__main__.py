@@ -16,9 +16,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     copy = commands.add_parser("notebooks", help="copy the notebooks out, overwriting nothing")
     copy.add_argument("folder", type=Path)
     commands.add_parser("versions", help="list the installed packages, as pip can install them")
-    report.add_arguments(commands.add_parser("report", help="write the report on an export"))
+    report.add_arguments(commands.add_parser("report", help="write the report on an export"), False)
+    live = commands.add_parser("label-studio", help="report on a live project, and reopen tasks")
+    report.add_arguments(live, True)
     given = parser.parse_args(arguments)
-    if given.command == "report":
+    if given.command in ("report", "label-studio"):
         report.run(given)
         return
     if given.command == "versions":

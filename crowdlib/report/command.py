@@ -1,55 +1,112 @@
-"""`crowdlib report`, which `make report` runs."""
+"""`crowdlib report` and `crowdlib label-studio`, which make runs too.
+
+The options are not declared here. Their names and defaults are the arguments of `write_report`,
+`read_labels` and `label_studio_round`, and their help is in those docstrings.
+"""
 
 import csv
 import glob
+import inspect
 import re
 import shlex
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable
 from contextlib import suppress
 from os.path import exists, expanduser
+from typing import Any
 
-from crowdlib.allocation.value import SETTLED
+from crowdlib.labels.reading.read import read_labels
+from crowdlib.report.label_studio.rounds import label_studio_round
 from crowdlib.report.writing import write_report
 
+_NUMBERS = {"confidence", "size", "max_labels", "audit_size", "budget", "repeat"}
+_FILES = {"labels", "gold", "audit", "models"}
+_LISTS = {"task", "worker", "inputs", "classes", "workers", "kind", "miss_cost", "prices"}
+_NO = ("0", "no", "false")
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Describe the command. Each option is an argument of `write_report`."""
-    add = parser.add_argument
-    add("labels", nargs="+", help="the export, or all of its batches")
-    add("--output", default="report", help="the folder to write to (default: report)")
-    add("--gold", help="a table of known answers")
-    add("--task", type=_columns, help="the column that names a task, or several between commas")
-    add("--worker", type=_columns, help="the worker's column, or the raters' between commas")
-    add("--label", help="the answer's column, or the question")
-    add("--sheet", help="the sheet of a workbook")
-    add("--workflow", help="the Zooniverse workflow")
-    add("--rejected", action="store_true", help="also count rejected and tainted work")
-    add("--exact", action="store_true", help="keep apart classes that differ only in letter case")
-    add("--confidence", type=float, default=SETTLED, help="when a task is settled (%(default)s)")
-    add("--size", type=int, help="the most labels in the next batch")
-    add("--max-labels", type=int, help="the most labels that a task may have")
+
+def options(live: bool = False) -> dict[str, tuple[Any, str]]:
+    """Return the default and the help of each option of the report, or of a live round."""
+    functions: list[Callable[..., Any]] = [write_report, read_labels, *[label_studio_round] * live]
+    found: dict[str, tuple[Any, str]] = {}
+    for function in functions:
+        manual = inspect.getdoc(function) or ""
+        for name, argument in inspect.signature(function).parameters.items():
+            entry = rf"^(?:\w+, )*{name}(?:, \w+)*(?: : |\n {{4}})(.+(?:\n {{4}}.+)*)"
+            if argument.default is not argument.empty:
+                meaning = re.search(entry, manual, re.MULTILINE)
+                found.setdefault(name, (argument.default, meaning[1] if meaning else ""))
+    return found
+
+
+def add_arguments(parser: ArgumentParser, live: bool) -> None:
+    """Describe one of the two commands."""
+    if live:
+        parser.add_argument("project", type=int, help="the project's number")
+    else:
+        parser.add_argument("labels", nargs="+", help="the export, or all of its batches")
+    parser.epilog = "Write a list as a,b and a table as a=1,b=2. Files and lists may be repeated."
+    parser.add_argument("--variable", action="append", default=[], help=SUPPRESS)  # From make.
+    for name, (default, meaning) in options(live).items():
+        action = BooleanOptionalAction if isinstance(default, bool) else "append"
+        flag = f"--{name.replace('_', '-')}"
+        parser.add_argument(flag, action=action, help=meaning.replace("%", "%%"))
 
 
 def run(given: Namespace) -> None:
     """Write the report and print its summary, or exit with a short message."""
-    options = {name: value for name, value in vars(given).items() if name != "command"}
+    live = given.command == "label-studio"
     try:
-        paths = [path for text in options.pop("labels") for path in _files(text)]
-        report = write_report(paths, **options)
-    except (ValueError, OSError) as error:
+        chosen = _chosen(vars(given), options(live))
+        if live:
+            done = label_studio_round(given.project, **chosen)
+        report = done.report if live else write_report(_value("labels", given.labels), **chosen)
+    except (ValueError, TypeError, OSError) as error:
         hints = [
-            f"\n{name}= is {name.upper()}= for make, and --{name} for crowdlib report."
-            for name in options
+            f"\n{name}= is {name.upper()}= for make, and --{name.replace('_', '-')} for crowdlib."
+            for name in options(live)
             if re.search(rf"\b{name}=", str(error))
         ]
         sys.exit(f"crowdlib: {error}{''.join(hints[:1])}")
-    notes = [f"Note: {note}" for note in report.export.notes]
-    print(report.summary, *notes, f"Open {report.page}", sep="\n")
+    except KeyboardInterrupt:
+        sys.exit("crowdlib: interrupted. It is safe to run this again.")
+    print(report.summary, *(f"Note: {note}" for note in report.notes), sep="\n")
+    print(f"Open {report.page}", *([done.summary] if live else []), sep="\n")
 
 
-def _columns(text: str) -> list[str]:
-    return next(csv.reader([text], skipinitialspace=True), [])
+def _chosen(given: dict[str, Any], known: dict[str, tuple[Any, str]]) -> dict[str, Any]:
+    """Return the options that were given, as flags or as make's NAME=value."""
+    texts = {name: given[name] for name in known if given[name] is not None}
+    for variable, _, text in (each.partition("=") for each in given["variable"]):
+        if (name := variable.lower()) not in known:
+            raise ValueError(f"There is no option {variable}. See docs/report.md.")
+        if text or name == "missing":
+            texts[name] = text.lower() not in _NO if isinstance(known[name][0], bool) else [text]
+    return {name: on if isinstance(on, bool) else _value(name, on) for name, on in texts.items()}
+
+
+def _value(name: str, texts: list[str]) -> Any:
+    if name in _FILES:
+        return [path for text in texts for path in _files(text)]
+    if name in _LISTS:
+        items = [item for row in csv.reader(texts, skipinitialspace=True) for item in row]
+        pairs = [item.rpartition("=") for item in items]
+        if name in ("task", "worker", "inputs", "classes") or not all(key for key, _, _ in pairs):
+            return ",".join(items) if name == "kind" else items
+        return {key: text if name == "kind" else _number(name, text) for key, _, text in pairs}
+    if len(texts) > 1:
+        if name == "label":
+            return texts
+        raise ValueError(f"--{name.replace('_', '-')} is given twice")
+    return _number(name, texts[0]) if name in _NUMBERS else texts[0]
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise ValueError(f"{name} needs a number, not {text!r}") from None
 
 
 def _files(text: str) -> list[str]:

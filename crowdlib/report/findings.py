@@ -1,14 +1,13 @@
-"""The tables of a report: the answers, what to check or buy next, the workers and the rest."""
+"""The tables on one question: its answers, the tasks to check, the workers and the rest."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow.compute import replace_substring_regex
 
 from crowdlib._types import Ints
-from crowdlib.allocation.batch import expert_tasks, next_batch
-from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.coding import OTHER
 from crowdlib.labels.export import Labels
 from crowdlib.labels.result import Aggregation
@@ -20,7 +19,7 @@ _WITNESSES = 3  # Fewer unflagged workers than this are no reason to doubt a gol
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
-    """What a report is made from. `Report` describes the tables."""
+    """What the report says about one question. `Report` describes the tables."""
 
     export: Labels
     aggregation: Aggregation
@@ -29,44 +28,52 @@ class Findings:
     review: pd.DataFrame
     workers: pd.DataFrame
     classes: pd.DataFrame
-    next_batch: pd.DataFrame
     expert: pd.DataFrame
     dropped: pd.DataFrame
 
 
 def examine(
-    export: Labels, confidence: float, size: int | None, max_labels: int | None
+    export: Labels,
+    result: Aggregation,
+    confidence: float,
+    to_buy: "pd.Series[int]",
+    set_aside: "pd.Series[str]",
 ) -> Findings:
-    """Return the findings on an export, from a single fit."""
-    if export.table.empty:
-        reasons = export.dropped["reason"].value_counts()
-        listed = ", ".join(f"{reason} ({n:,})" for reason, n in reasons.items())
-        raise ValueError(f"No answer is left to report on. Left out: {listed or 'none'}.")
-    with warnings.catch_warnings():  # The export's notes say the same, and are on the page.
-        warnings.filterwarnings("ignore", "Gold ")
-        result = aggregate(export)
-    votes, tasks = vote_counts(result.coded.votes), result.coded.tasks
-    unlabelled = export.inputs.index.append(result.unlabelled).difference(tasks)
-    unlabelled = unlabelled.difference(pd.Index(export.gold["task"]))
-    everything = tasks.append(unlabelled)
-    orders = next_batch(result, size, everything, confidence=confidence, max_labels=max_labels)
-    to_buy = orders.groupby("task", sort=False).size().rename("to_buy")
-    expert = expert_tasks(result, confidence=confidence, max_labels=max_labels)
-    expert = expert.assign(gold="", suggestion=result.labels.reindex(expert["task"]).array)
+    """Return the findings, given by task the labels to buy and any reason for buying none."""
+    votes = vote_counts(result.coded.votes)
     labels = _labels(result, votes, confidence)
-    review = _review(result, labels, unlabelled)
+    review = _review(result, labels, unlabelled(export, result))
+    review = review.assign(to_buy=to_buy.reindex(review["task"], fill_value=0).array)
+    expert = review[review["task"].isin(set_aside.index) & (review["reason"] != DISPUTED)]
+    expert = expert.assign(
+        gold="", reason=expert["task"].map(set_aside), suggestion=expert["label"]
+    )
     return Findings(
         export,
         result,
         confidence,
-        labels,
-        review.assign(to_buy=to_buy.reindex(review["task"], fill_value=0).array),
+        labels.iloc[_natural_order(labels["task"])].reset_index(drop=True),
+        review,
         _workers(result),
         _classes(result, votes, labels),
-        to_buy.reset_index(),
         expert[["task", "gold", "reason", "suggestion", "confidence", "labels"]],
         _dropped(export, result),
     )
+
+
+def unlabelled(export: Labels, result: Aggregation) -> "pd.Index[str]":
+    """Return the tasks that have neither a usable label nor a known answer."""
+    tasks = export.inputs.index.append(result.unlabelled).difference(result.labels.index)
+    known = result.dropped["task"][result.dropped["reason"].str.startswith(("gold", "audit"))]
+    tasks = tasks.difference(pd.Index(known))
+    return tasks[_natural_order(tasks.to_series())]
+
+
+def _natural_order(ids: "pd.Series[str]") -> Ints:
+    """Return the order in which t2 comes before t10."""
+    padded = replace_substring_regex(pa.array(ids.astype(str)), r"(\d+)", "0" * 19 + r"\1")
+    keys = replace_substring_regex(padded, r"0*(\d{20,})", r"\1")
+    return np.asarray(pa.compute.sort_indices(keys), np.intp)
 
 
 def with_inputs(table: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
@@ -105,7 +112,9 @@ def _review(result: Aggregation, labels: pd.DataFrame, unlabelled: "pd.Index[str
     table = table.assign(
         reason=pd.Index([DISPUTED, TIE, UNSURE])[kind],
         runner_up=classes.where(classes != OTHER, "")[support.argmax(axis=1)],
-    ).iloc[np.lexsort((table["confidence"], kind > 0))]
+    )
+    place = np.argsort(_natural_order(table["task"]))
+    table = table.iloc[np.lexsort((place, table["confidence"].round(9), kind > 0))]
     blank = {"reason": UNLABELLED, "label": "", "confidence": np.nan, "runner_up": "", "labels": 0}
     missing = pd.DataFrame({"task": unlabelled.astype(str), **blank})
     return pd.concat([table[missing.columns], missing], ignore_index=True)
@@ -119,7 +128,7 @@ def _workers(result: Aggregation) -> pd.DataFrame:
         gold_answered=np.bincount(votes.worker[tested], minlength=votes.n_workers),
         gold_right=np.bincount(votes.worker[passed], minlength=votes.n_workers),
     )
-    return table.iloc[np.lexsort((table["accuracy"], table["flag"] == "none"))].reset_index()
+    return table.iloc[np.lexsort((table["high"], table["flag"] == "none"))].reset_index()
 
 
 def _classes(result: Aggregation, votes: Ints, labels: pd.DataFrame) -> pd.DataFrame:

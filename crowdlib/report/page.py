@@ -1,71 +1,93 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
+from os.path import isfile, relpath
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
+from crowdlib.labels.export import Labels
 from crowdlib.report.findings import UNLABELLED, Findings
+from crowdlib.report.next_round import NextRound
 from crowdlib.report.summary import Summary, counted, percent
-from crowdlib.report.upload import UploadFile
 
-MAX_ROWS, MAX_WORKERS = 200, 2_000  # The page stays light. The tables beside it have every row.
-_CELL = 160
+# The most rows and characters of a table on the page. The files beside it have every row.
+MAX_ROWS, MAX_TEXT = 1_000, 2_000_000
+_ADDRESS = re.compile(r"""(https?://[^\s<>"]*[^\s<>"'.,;:!?)\]])""")
+_INLINE_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[\w+/=]+")
+_MEDIA = re.compile(r"(?![/\\]{2}).{1,250}\.(png|jpe?g|gif|webp|mp[34]|wav|ogg|webm|pdf|txt)", re.I)
 
 
 def render(
-    found: Findings,
+    parts: Mapping[str, Findings],
+    plan: NextRound,
     summary: Summary,
-    upload: UploadFile | None,
-    sources: Sequence[str],
+    sources: Sequence[Path],
+    names: Mapping[str, str],
     files: Collection[str],
+    folder: Path | None,
 ) -> str:
-    """Return the page. `sources` name what was read, and `files` what lies beside the page."""
+    """Return the page. `names` has each table's file, and `files` what is written in `folder`."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
-        loader=PackageLoader("crowdlib", "report"),
+        loader=PackageLoader("crowdlib.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "counted": counted, "clip": _clip}
+    environment.filters |= {"percent": percent, "counted": counted}
     environment.filters["number"] = lambda value: "" if pd.isna(value) else f"{value:,}"
-    limits = {"workers": MAX_WORKERS}
-
-    def rows(name: str) -> list[dict[Any, Any]]:
-        table = getattr(found, name).head(limits.get(name, MAX_ROWS))
-        if "task" in table:
-            table = table.assign(shown=_shown(found.export.inputs, table["task"]))
-        return list(table.to_dict("records"))
-
+    environment.tests["image"] = _INLINE_IMAGE.fullmatch
+    homes = [*dict.fromkeys(source.parent for source in sources), Path()]
+    environment.filters["pieces"] = lambda text: _pieces(text, homes, folder)
     return environment.get_template("page.html").render(
-        found=found,
-        rows=rows,
+        parts=parts,
+        plan=plan,
         summary=summary,
-        upload=upload,
-        sources=sources,
+        sources=[source.name for source in sources],
+        names=names,
         files=files,
-        bands=_bands(found),
-        reasons=found.dropped["reason"].value_counts(),
+        rows=_rows,
+        bands=_bands,
     )
 
 
-def _clip(text: object) -> str:
-    """Shorten a long cell in the middle, since addresses and file names differ at the end."""
-    text = str(text)
-    return text if len(text) <= _CELL else f"{text[: _CELL - 41]}…{text[-40:]}"
+def _rows(table: pd.DataFrame, export: Labels, answers: bool) -> list[dict[Any, Any]]:
+    """Return a table's first rows, each with what its task showed and perhaps who said what."""
+    table = table.head(MAX_ROWS)
+    rows = table.to_dict("records")
+    if "task" not in table:
+        return rows
+    inputs = export.inputs.reindex(table["task"], fill_value="").to_dict("split")
+    said: dict[str, dict[str, list[str]]] = {}
+    given = export.table[export.table["task"].isin(table["task"] if answers else [])]
+    for task, worker, label in given[["task", "worker", "label"]].sort_values("worker").values:
+        said.setdefault(task, {}).setdefault(label, []).append(worker)
+    room = MAX_TEXT
+    for place, (row, cells) in enumerate(zip(rows, inputs["data"], strict=True)):
+        if room < 0:
+            return rows[:place]
+        own = ["", row["task"], *row["task"].split("|")]
+        row["inputs"] = {
+            n: c for n, c in zip(inputs["columns"], cells, strict=True) if c not in own
+        }
+        row["said"] = said.get(row["task"], {})
+        room -= sum(map(len, cells))
+    return rows
 
 
-def _shown(inputs: pd.DataFrame, tasks: "pd.Series[str]") -> list[str]:
-    """Return what each task showed to the workers, beyond its id."""
-    cells = inputs.reindex(tasks, fill_value="").to_numpy()
-    return [
-        " · ".join(cell for cell in row if cell and cell != task and cell not in task.split("|"))
-        for task, row in zip(tasks, cells, strict=True)
-    ]
+def _pieces(text: str, homes: Sequence[Path], folder: Path | None) -> list[tuple[str, str]]:
+    """Return a cell in pieces, each with its link if it is a web address or a media file here."""
+    if folder and _MEDIA.fullmatch(text):
+        for path in filter(isfile, (home / text for home in homes)):
+            return [(text, quote(Path(relpath(path.resolve(), folder.resolve())).as_posix()))]
+    return [(piece, piece * (place % 2)) for place, piece in enumerate(_ADDRESS.split(text))]
 
 
 def _bands(found: Findings) -> list[tuple[str, str, int]]:
@@ -74,9 +96,9 @@ def _bands(found: Findings) -> list[tuple[str, str, int]]:
     settled = labels["confidence"][labels["status"] == "settled"]
     top = max(target, 0.99)
     bands = [
-        ("gold", "gold", labels["status"] == "gold"),
-        ("sure", f"{100 * top:g}% or more", settled >= top),
-        ("settled", f"{100 * target:g}% to 99%", settled < top),
+        ("gold", "known", labels["status"].isin(["gold", "audit"])),
+        ("sure", f"{100 * top:g}% sure or more", settled >= top),
+        ("settled", f"{100 * target:g}% to 99% sure", settled < top),
         ("unsure", f"below {100 * target:g}%", labels["status"] == "review"),
         ("missing", UNLABELLED, found.review["reason"] == UNLABELLED),
     ]

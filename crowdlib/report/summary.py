@@ -1,12 +1,14 @@
 """The findings in a few sentences, for the first screen of the page and for the terminal."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 
 from crowdlib.report.findings import DISPUTED, UNLABELLED, Findings
+from crowdlib.report.next_round import NextRound
 
 # Krippendorff's rule of thumb puts the lines at 0.8 and 0.667. Many crowds are below both.
 _AGREEMENT = [(0.8, "high"), (0.667, "good"), (0.4, "moderate"), (-math.inf, "low")]
@@ -20,20 +22,31 @@ class Figure(NamedTuple):
     remark: str
 
 
-@dataclass(frozen=True)
-class Summary:
-    """`steps` holds what to do next, by the name of the table that has the details."""
+class Verdict(NamedTuple):
+    """What is said of one question."""
 
-    scope: str
     headline: str
+    scope: str
     figures: list[Figure]
-    steps: dict[str, str]
+    steps: list[str]
     cautions: list[str]
 
+
+@dataclass(frozen=True)
+class Summary:
+    """A verdict by question, and the advice on the one batch that serves them all."""
+
+    verdicts: dict[str, Verdict]
+    buying: str
+    notes: tuple[str, ...]
+
     def __str__(self) -> str:
-        figures = [f"{each.name}: {each.value} ({each.remark})" for each in self.figures]
-        steps = [f"- {step}" for step in self.steps.values()]
-        return "\n".join([self.headline, self.scope, *figures, *steps, *self.cautions])
+        lines = []
+        for question, (headline, scope, figures, steps, cautions) in self.verdicts.items():
+            lines += [f"{question}: {headline}" if len(self.verdicts) > 1 else headline, scope]
+            lines += [f"{each.name}: {each.value} ({each.remark})" for each in figures]
+            lines += [*cautions, *(f"- {step}" for step in steps)]
+        return "\n".join([*lines, f"- {self.buying}"])
 
 
 def percent(share: float, digits: int = 0) -> str:
@@ -55,8 +68,21 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def summarise(found: Findings) -> Summary:
-    """Return what a manager needs to know."""
+def summarise(parts: Mapping[str, Findings], plan: NextRound, names: Mapping[str, str]) -> Summary:
+    """Return what a manager needs to know. `names` has each table's file."""
+    notes = (note for found in parts.values() for note in found.export.notes)
+    verdicts = {question: _verdict(found, names) for question, found in parts.items()}
+    return Summary(verdicts, _buying(plan), tuple(dict.fromkeys(notes)))
+
+
+def _buying(plan: NextRound) -> str:
+    if plan.batch.empty:
+        return "Buy no more labels."
+    labels, tasks = counted(plan.to_buy.sum(), "more label"), counted(len(plan.to_buy), "task")
+    return f"Buy {labels} on {tasks}, then run the report again."
+
+
+def _verdict(found: Findings, names: Mapping[str, str]) -> Verdict:
     status, reasons = found.labels["status"], found.review["reason"]
     total = len(status) + int((reasons == UNLABELLED).sum())
     settled, gold = int((status != "review").sum()), int((status == "gold").sum())
@@ -71,7 +97,7 @@ def summarise(found: Findings) -> Summary:
         f"{counted(len(found.workers), 'worker')}, {found.labels['labels'].mean():.1f} a task. "
         f"{known} (gold). {counted(len(found.dropped), 'answer')} left out."
     )
-    return Summary(scope, headline, _figures(found), _steps(found), _cautions(found))
+    return Verdict(headline, scope, _figures(found), _steps(found, names), _cautions(found))
 
 
 def _figures(found: Findings) -> list[Figure]:
@@ -98,23 +124,20 @@ def _tally(kinds: "pd.Series[str]") -> str:
     return ", ".join(f"{n:,} {kind}" for kind, n in kinds.value_counts().items()) or "none"
 
 
-def _steps(found: Findings) -> dict[str, str]:
-    steps, batch = {}, found.next_batch
+def _steps(found: Findings, names: Mapping[str, str]) -> list[str]:
+    steps = []
     flagged = found.workers["labels"][found.workers["flag"] != "none"]
-    if len(batch):
-        labels, tasks = counted(batch["to_buy"].sum(), "more label"), counted(len(batch), "task")
-        steps["next_batch"] = f"Buy {labels} on {tasks}, then run the report again."
     if len(found.expert):
         tasks = counted(len(found.expert), "task")
-        steps["expert"] = f"Ask an expert about {tasks} that the crowd has not settled."
+        steps.append(f"Have an expert fill in {names['expert']}: {tasks} left unsettled.")
     if len(flagged):
-        steps["workers"] = (
+        steps.append(
             f"Look at {counted(len(flagged), 'flagged worker')}, who gave "
             f"{percent(flagged.sum() / found.workers['labels'].sum())} of the labels. "
             "The answers already allow for them."
         )
     if disputed := int((found.review["reason"] == DISPUTED).sum()):
-        steps["review"] = f"Check {counted(disputed, 'gold answer')} that most workers contradict."
+        steps.append(f"Check {counted(disputed, 'gold answer')} that most workers contradict.")
     return steps
 
 

@@ -1,6 +1,7 @@
-"""Reading an export, examining it, and writing the page and the tables."""
+"""Reading an export, examining each question, and writing the page and the tables."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,20 +10,21 @@ import pandas as pd
 
 from crowdlib._types import PathName
 from crowdlib.allocation.value import SETTLED
+from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.files import as_sources
-from crowdlib.labels.reading.gold import with_gold
+from crowdlib.labels.reading.gold import read_known
 from crowdlib.labels.reading.read import read_labels
+from crowdlib.labels.result import Aggregation
 from crowdlib.report.findings import Findings, examine, with_inputs
-from crowdlib.report.folder import write_files
+from crowdlib.report.folder import Folder
+from crowdlib.report.next_round import plan_round
 from crowdlib.report.page import render
 from crowdlib.report.spreadsheets import MAX_WORKBOOK_CELLS, as_csv, as_workbook
 from crowdlib.report.summary import summarise
-from crowdlib.report.upload import upload_file
 from crowdlib.tables.cells import Source
 
-TABLES = ("labels", "review", "workers", "classes", "next_batch", "expert", "dropped")
-_WITH_INPUTS = ("labels", "review", "next_batch", "expert")
+_BY_QUESTION = ("labels", "review", "workers", "classes", "expert", "dropped")
 _PAGE = "report.html"
 
 
@@ -30,22 +32,16 @@ _PAGE = "report.html"
 class Report(Findings):
     """The result of `write_report`. Its tables hold the exact text of ids and labels.
 
+    With several questions, each table but `next_batch` starts with the column `question`.
+
     Attributes
     ----------
-    summary : The page's first screen, as text.
+    summary, notes : The page's first screen as text, and what was noticed on the way.
     html, page : The page, and its path if it was written.
-    labels : task, label, confidence, labels (their number), agreeing (those that gave `label`)
-        and status: "gold", "settled" or "review".
-    review : task, reason, label, confidence, runner_up, labels, to_buy; the most doubtful first.
-    workers : worker, flag, accuracy, low, high, labels, gold_answered, gold_right; flagged
-        workers first, and then the least accurate.
-    classes : label, tasks, settled, mean confidence, and agreement: the chance that another
-        worker on the same task repeats a label for this class.
-    next_batch : task, to_buy; the most valuable first.
-    expert : task, an empty column `gold` to fill in, reason, suggestion, confidence, labels.
-    dropped : reason, file, line, task, worker, label; what reading or aggregating left out.
+    labels, review, workers, classes, next_batch, expert, dropped : The tables of docs/report.md.
     confidence : The confidence at which a task counts as settled.
-    export, aggregation : The results of `read_labels` and `aggregate`.
+    export, aggregation : The results of `read_labels` and `aggregate` for the first question.
+    questions : By question, its own `export`, `aggregation` and tables.
 
     Examples
     --------
@@ -57,7 +53,10 @@ class Report(Findings):
     0    t    tie   cat       dog
     """
 
+    next_batch: pd.DataFrame
+    questions: dict[str, Findings]
     summary: str
+    notes: tuple[str, ...]
     html: str
     page: Path | None
 
@@ -69,25 +68,29 @@ def write_report(
     labels: Labels | Source | Iterable[Source],
     output: PathName | None = "report",
     *,
-    gold: Source | None = None,
+    gold: Source | Iterable[Source] | None = None,
     confidence: float = SETTLED,
     size: int | None = None,
     max_labels: int | None = None,
+    workers: Collection[str] | None = None,
     **reading: Any,
 ) -> Report:
     """Write report.html, its tables and the next batch into a folder, and return them.
 
-    An earlier report in the folder is replaced. If that would overwrite an input, or a file that
-    someone has edited or put there, `FileExistsError` is raised and nothing is written.
+    An earlier report in the folder is replaced, but its expert.csv and audit.csv are kept and read
+    if someone has filled them in. If an input or another edited file would be overwritten,
+    `FileExistsError` is raised and nothing is written.
 
     Parameters
     ----------
     labels : An export, a DataFrame, a list of batches, or the result of `read_labels`.
-    output : The folder. None writes nothing.
-    gold : A file or DataFrame of known answers, such as a filled-in copy of expert.csv.
-    confidence : A task below this is listed for review, and gets more labels or an expert.
-    size, max_labels : The most labels in the next batch, and on any one task in all.
-    **reading : For `read_labels`: task, worker, label, rejected, workflow, sheet, exact.
+    output : The folder to write to.
+    gold : Files or tables of known answers, chosen in any way.
+    confidence : A task below this is not settled, and gets more labels or an expert.
+    size : The most labels in the next batch.
+    max_labels : The most labels that a task may have in all.
+    workers : The team, or the most labels that each will give. The batch then names them.
+    **reading : The options of `read_labels`.
 
     Examples
     --------
@@ -99,35 +102,74 @@ def write_report(
     ...     cl.write_report(table, folder).page.name
     'report.html'
     """
+    sources = [] if isinstance(labels, Labels) else as_sources(labels)
+    golds = [] if gold is None else as_sources(gold)
     if not isinstance(labels, Labels):
-        sources = as_sources(labels)
-        export = read_labels(sources, gold=gold, **reading)
+        labels = read_labels(sources, **reading)
     elif reading:
         raise TypeError(f"labels is already read: give {', '.join(reading)} to read_labels")
-    else:
-        sources, export = [], labels if gold is None else with_gold(labels, gold)
-    found = examine(export, confidence, size, max_labels)
-    summary, upload = summarise(found), upload_file(export, found.next_batch)
-    files = {} if output is None else _table_files(found)
-    if upload:
-        files[upload.name] = upload.data
-    html = render(found, summary, upload, [path.name for path in _paths(sources)], list(files))
-    page = None if output is None else Path(output, _PAGE).expanduser()
-    if page:
-        files[_PAGE] = html.encode(errors="replace")
-        write_files(page.parent, files, _paths([*sources, gold]))
-    return Report(**vars(found), summary=str(summary), html=html, page=page)
+    exports = {labels.question: labels}
+    folder = None
+    if output is not None:
+        folder = Folder(Path(output).expanduser(), exports.values(), _paths([*sources, *golds]))
+    sheets = folder.edited("expert") if folder else []
+    results = {name: _aggregate(export, [*sheets, *golds]) for name, export in exports.items()}
+    buying = {"size": size, "max_labels": max_labels, "workers": workers}
+    plan = plan_round(exports, results, confidence, **buying)
+    parts = {
+        name: examine(exports[name], result, confidence, plan.to_buy, plan.set_aside[name])
+        for name, result in results.items()
+    }
+    first = next(iter(parts.values()))
+    tables = {name: _joined(parts, name) for name in _BY_QUESTION} | {"next_batch": plan.batch}
+    names = {name: f"{name}.csv" for name in tables}
+    files: dict[str, bytes] = {}
+    if folder:
+        names["expert"] = folder.free_name("expert")
+        files = _table_files(tables, names, first.export.inputs)
+        files |= {plan.upload.name: plan.upload.data} if plan.upload else {}
+    summary = summarise(parts, plan, names)
+    html = render(parts, plan, summary, _paths(sources), names, list(files), folder and folder.path)
+    if folder:
+        folder.write(files | {_PAGE: html.encode(errors="replace")})
+    return Report(
+        **vars(first) | tables,
+        questions=parts,
+        summary=str(summary),
+        notes=summary.notes,
+        html=html,
+        page=folder.path / _PAGE if folder else None,
+    )
 
 
-def _table_files(found: Findings) -> dict[str, bytes]:
-    tables = {name: getattr(found, name) for name in TABLES}
-    tables |= {name: with_inputs(tables[name], found.export.inputs) for name in _WITH_INPUTS}
-    files = {f"{name}.csv": as_csv(table) for name, table in tables.items()}
+def _aggregate(export: Labels, gold: list[Source]) -> Aggregation:
+    if export.table.empty:
+        reasons = export.dropped["reason"].value_counts()
+        listed = ", ".join(f"{reason} ({n:,})" for reason, n in reasons.items())
+        raise ValueError(f"No answer is left to report on. Left out: {listed or 'none'}.")
+    with warnings.catch_warnings():  # The notes say the same, and are on the page.
+        warnings.filterwarnings("ignore", "Gold ")
+        return aggregate(export, read_known(gold, export))
+
+
+def _joined(parts: Mapping[str, Findings], name: str) -> pd.DataFrame:
+    tables = {question: getattr(part, name) for question, part in parts.items()}
+    table = pd.concat(tables, names=["question"]).reset_index(level=0, drop=len(parts) == 1)
+    return pd.DataFrame(table.reset_index(drop=True))
+
+
+def _table_files(
+    tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], inputs: pd.DataFrame
+) -> dict[str, bytes]:
+    tables = {
+        name: with_inputs(table, inputs) if "task" in table and name != "dropped" else table
+        for name, table in tables.items()
+    }
+    files = {names[name]: as_csv(table) for name, table in tables.items()}
     if sum(table.size for table in tables.values()) <= MAX_WORKBOOK_CELLS:
         files["tables.xlsx"] = as_workbook(tables)
     return files
 
 
-def _paths(sources: Iterable[Source | None]) -> list[Path]:
-    files = (each for each in sources if not isinstance(each, pd.DataFrame | None))
-    return [Path(file).expanduser() for file in files]
+def _paths(sources: Iterable[object]) -> list[Path]:
+    return [Path(each).expanduser() for each in sources if isinstance(each, str | Path)]

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdlib as cl
-from crowdlib.report import writing
+from crowdlib.report import page, writing
 from crowdlib.tables.formulas import guard, is_formula, unguard
 from tests.labels.reading.samples import FOLDER, rows, table
 
@@ -52,10 +52,10 @@ def awkward(tmp_path_factory):
 
 
 def test_text_stays_text_in_the_page(awkward):
-    page = Page((awkward / "report.html").read_text("utf-8"))
-    assert not page.tags & {"b", "script", "link", "img"}
-    assert set(AWKWARD) <= page.texts
-    assert all(link.startswith("#") or (awkward / link).exists() for link in page.links)
+    html = Page((awkward / "report.html").read_text("utf-8"))
+    assert not html.tags & {"b", "script", "link", "img"}
+    assert set(AWKWARD) <= html.texts
+    assert all(link.startswith("#") or (awkward / link).exists() for link in html.links)
 
 
 def test_text_stays_text_in_spreadsheets(awkward):
@@ -111,6 +111,7 @@ def test_an_input_named_like_a_result_is_kept(tmp_path):
 
 def test_a_large_report_has_a_short_page_and_whole_tables(crowd, tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "MAX_WORKBOOK_CELLS", 100)
+    monkeypatch.setattr(page, "MAX_ROWS", 200)
     report = cl.write_report(crowd[0], tmp_path)
     assert "The first 200 of 300 rows" in report.html
     assert len(cells(tmp_path / "labels.csv")) == 300
