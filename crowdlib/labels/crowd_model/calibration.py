@@ -2,7 +2,8 @@
 an offset for each class, which corrects a crowd that leans one way.
 
 Most crowds need little correction and a few need much. So the prior on the corrections is a
-mixture of a narrow and a wide one, and a small audit moves little unless it shows a clear fault.
+mixture: nothing much is wrong, the crowd as a whole is misjudged, or single workers are. A small
+audit then moves little unless it shows a clear fault.
 """
 
 from typing import NamedTuple
@@ -14,8 +15,9 @@ from crowdlib.labels.crowd_model.regression import predict, regress
 from crowdlib.labels.crowd_model.shared_errors import INDEPENDENT, SEVERITIES, SHARED, Sharing
 from crowdlib.labels.tally import softmax
 
-WIDTHS = np.array([[0.1, 0.1], [0.7, 1.4]])  # Standard deviations, of a weight and of an offset.
-_WIDTH_PRIOR = np.array([0.7, 0.3])
+# Standard deviations of the weight of a kind of evidence, of one source's, and of an offset.
+WIDTHS = np.array([[0.1, 0.1, 0.1], [0.7, 0.1, 1.4], [0.3, 1.0, 0.5]])
+_WIDTH_PRIOR = np.array([0.6, 0.25, 0.15])
 _FOLDS = 10
 
 
@@ -24,7 +26,7 @@ class Calibration(NamedTuple):
 
     Attributes
     ----------
-    weights : Of each kind of evidence.
+    weights : Of each kind of evidence, and then of each single source.
     offsets : Added to each class's log-odds.
     sharing : At the mean severity.
     severities : The probability of each of `SEVERITIES`.
@@ -47,13 +49,14 @@ def calibrate(
     """Return the calibration after an audit, and each audited task's probabilities without it.
 
     The rows are the audited tasks, and there may be none. `features` is task by class by kind of
-    evidence, and `answers` says which classes are accepted. `severities` is the prior. The
+    evidence: those that `SHARED` weighs, and then single sources, whose weights start at 0.
+    `answers` says which classes are accepted, and `severities` is the prior. The
     held-out probabilities come from ten-fold cross-validation.
     """
     n_tasks, n_classes, n_features = features.shape
     centres = np.zeros((len(SEVERITIES), n_features + n_classes))
-    centres[:, :n_features] = np.where(SEVERITIES[:, None] > 0, SHARED, INDEPENDENT)
-    widths = np.repeat(WIDTHS, [n_features, n_classes], axis=1)
+    centres[:, : len(SHARED)] = np.where(SEVERITIES[:, None] > 0, SHARED, INDEPENDENT)
+    widths = np.repeat(WIDTHS, [len(SHARED), n_features - len(SHARED), n_classes], axis=1)
 
     def problem(sharing: Sharing) -> tuple[Floats, Floats]:
         likelihood = (1 - sharing.misleading) * answers

@@ -75,7 +75,7 @@ def first_belief(tally: Tally, trust: Floats | None = None) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Fitter:
-    """How to fit: EM's limits, the `known` answers, and each worker's `expected` accuracy or NaN.
+    """How to fit: EM's limits, the `known` answers, and the tilt `expected` of each worker.
 
     Known answers may be easy, hard or nothing but mistakes. So unless they are taken to be `fair`,
     they show only who does better than the others, and say nothing of the crowd as a whole.
@@ -117,7 +117,7 @@ class Fitter:
             pooled = tally.by_label(counts * voice[tally.worker, None]) + prior
             centre = np.full(votes.n_workers, np.trace(pooled) / pooled.sum())
             if self.expected is not None:
-                centre = np.where(np.isnan(self.expected), centre, self.expected)
+                centre = tilted(centre, self.expected)
             crowd = normalise(pooled)
             record = _Record(tally, counts, np.bincount(votes.worker[tested], gaps, len(tilt)))
             for _ in range(2):
@@ -128,7 +128,7 @@ class Fitter:
             settled = moved <= self.tolerance * max(len(belief) - len(left_out), 1)
             if iteration == last or (settled and not len(left_out)):
                 break
-            if settled:
+            if len(left_out) and (settled or iteration >= max(last - _LAST_SWEEPS, last // 2)):
                 left_out, last = left_out[:0], min(iteration + _LAST_SWEEPS, last)
 
         accuracy, own = (recalls @ prevalence)[votes.worker[tested]], np.zeros(len(votes))

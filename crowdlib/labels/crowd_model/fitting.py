@@ -16,6 +16,8 @@ from crowdlib.labels.crowd_model.shared_errors import severity_chances, skills
 from crowdlib.labels.tally import add_rows, arrange, gold_tasks, normalise, softmax
 from crowdlib.labels.votes import Votes
 
+_REGULARS = 24
+
 
 def fit_crowd(
     votes: Votes,
@@ -38,8 +40,8 @@ def fit_crowd(
         Gold may have been chosen in any way. The choice of audited tasks ignored their answers.
     miss_cost : For each class, the cost of missing it. By default, 1.
     start : An earlier fit with the same codes, to begin from. Tasks and workers may be added.
-    expected : For each vote, an outside estimate of the chance that it is right. It takes the
-        place of the crowd's mean as the prior. For one per worker, pass `values[votes.worker]`.
+    expected : For each vote, an outside estimate of the chance that it is right. It says which
+        votes are better than others. For one per worker, pass `values[votes.worker]`.
     tolerance : Stop once a sweep moves less than this much probability per task.
     max_iterations : Stop after this many sweeps in any case.
 
@@ -68,24 +70,27 @@ def fit_crowd(
     given = np.bincount(votes.worker, minlength=votes.n_workers)
     typical = float((given @ skill**2 + skills(np.diag(crowd.crowd)) ** 2) / (len(votes) + 1))
     exposure = np.bincount(votes.task, (skill**2)[votes.worker], votes.n_tasks)
+    audited = gold_tasks(audit)
+    part = np.flatnonzero(np.isin(votes.task, audited)) if len(audited) else audited
     by_vote = vote_weights(skill, typical, votes.n_classes)[tally.worker]
+    usual = vote_weights(np.sqrt(typical), typical, votes.n_classes)[0]
+    regulars = _regulars(votes.worker[part], len(audited))
+    by_vote = np.column_stack([by_vote, usual * (tally.worker[:, None] == regulars)])
 
     def evidence(weights: Floats, part: Ints | slice, row: Ints, size: int) -> Floats:
-        """Sum these votes into rows, weighing the confusions, the weighted and the plain vote."""
+        """Sum these votes into rows, weighing the confusions, the two votes and each regular."""
         table = weights[0] * np.log(crowd.chances)
         table[np.arange(len(table)), tally.label] += by_vote @ weights[1:]
         sums = add_rows(tally.answer[part], row, table, size)
         if shift.any():
-            np.add.at(sums, (row, votes.label[part]), weights.sum() * shift[part])
+            np.add.at(sums, (row, votes.label[part]), weights[:3].sum() * shift[part])
         return sums
 
-    audited = gold_tasks(audit)
-    features = np.empty((len(audited), votes.n_classes, 4))
+    features = np.empty((len(audited), votes.n_classes, 4 + len(regulars)))
     if len(audited):
-        part = np.flatnonzero(np.isin(votes.task, audited))
         row = np.searchsorted(audited, votes.task[part])
         features[:, :, 0] = np.log(crowd.prevalence)
-        for kind, unit in enumerate(np.eye(3), 1):
+        for kind, unit in enumerate(np.eye(3 + len(regulars)), 1):
             features[:, :, kind] = evidence(unit, part, row, len(audited))
     sample = features, exposure[audited], audit[audited]
     calibration, held_out = calibrate(*sample, crowd.prevalence, severity_chances(crowd), typical)
@@ -117,6 +122,13 @@ def known_answers(gold: Bools, audit: Bools) -> Bools:
     return known
 
 
+def _regulars(workers: Ints, n_audited: int) -> Ints:
+    """Return the workers who answered enough of the audit for it to weigh each on their own."""
+    answered = np.bincount(workers)
+    busiest = np.argsort(-answered, kind="stable")[:_REGULARS]
+    return busiest[answered[busiest] >= max(n_audited / 8, 10)]
+
+
 def _resume(belief: Floats, start: CrowdFit | None) -> Floats:
     if start is not None:
         if len(start.state) > len(belief) or len(start.prevalence) != belief.shape[1]:
@@ -135,7 +147,7 @@ def _check_known(votes: Votes, name: str, known: Bools | None) -> Bools:
 
 
 def _outside(votes: Votes, expected: ArrayLike | None) -> tuple[Floats | None, Floats | None]:
-    """Return each worker's mean expected accuracy, and each vote's departure in log-odds."""
+    """Return each worker's odds over the crowd's, and each vote's log-odds over its worker's."""
     if expected is None:
         return None, None
     values = np.asarray(expected, float)
@@ -143,4 +155,7 @@ def _outside(votes: Votes, expected: ArrayLike | None) -> tuple[Floats | None, F
         raise ValueError(f"expected must be {len(votes):,} numbers from 0 to 1, one for each vote")
     given = np.bincount(votes.worker, minlength=votes.n_workers)
     means = np.bincount(votes.worker, values, votes.n_workers) / np.where(given, given, np.nan)
-    return means, np.log(odds(values) / odds(means[votes.worker]))
+    mean = values.sum() / max(len(values), 1)
+    return np.nan_to_num(odds(means) / odds(mean), nan=1), np.log(
+        odds(values) / odds(means[votes.worker])
+    )
