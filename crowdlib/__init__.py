@@ -18,7 +18,7 @@ from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.audit import audit_sample
 from crowdlib.labels.export import Labels
 from crowdlib.labels.intervals import Accuracy
-from crowdlib.labels.reading.read import read_labels
+from crowdlib.labels.reading.read import read_labels, read_questions
 from crowdlib.labels.result import Aggregation
 from crowdlib.replication import replicate, sweep
 from crowdlib.report.teaching_advice import TeachingAdvice, advise_teaching
@@ -79,6 +79,7 @@ __all__ = [
     "next_batch",
     "plan",
     "read_labels",
+    "read_questions",
     "reliability",
     "replay",
     "replicate",

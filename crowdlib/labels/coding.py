@@ -7,6 +7,7 @@ rows matters only where a worker answered a task twice.
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from crowdlib.labels.predictions import (
 )
 from crowdlib.labels.tally import MAX_CELLS
 from crowdlib.labels.votes import Votes
-from crowdlib.tables.ids import Names, as_texts, factorize, listing, positions
+from crowdlib.tables.ids import Names, as_text, as_texts, factorize, listing, positions
 from crowdlib.tables.known import Known, known_table
 
 COLUMNS = ["task", "worker", "label"]
@@ -98,19 +99,43 @@ def code_labels(
     table = labels.table if isinstance(labels, Labels) else labels
     if table is None or (isinstance(table, pd.DataFrame) and table.empty):
         table = pd.DataFrame(columns=COLUMNS)
-    batches = [*(coded.table() for coded in before), table]
     golds = [*(coded.gold_table() for coded in before), export.gold if export else None, gold]
     audits = [*(coded.audit_table() for coded in before), audit]
+    tables = [*(coded.table() for coded in before), table]
+    export, batches = _pooled([*(coded.export for coded in before), export], tables)
+    gold, audit = _renamed(golds, "gold", export), _renamed(audits, "audit", export)
     predicted = read_models(
         [*(coded.models for coded in before), export.models if export else None, models]
     )
     content = read_content([*(coded.content for coded in before), content])
-    coded = encode(batches, golds, classes, audits, predicted, content)
+    coded = encode(batches, gold, classes, audit, predicted, content)
     if models is not None or content is not None:  # An export's own ids need no check.
         labelled = coded.tasks[np.unique(coded.votes.task)]
         check_ids("models", () if models is None else predicted.values(), labelled)
         check_ids("content", [content], labelled)
     return replace(coded, export=export)
+
+
+def _pooled(
+    exports: list[Labels | None], tables: list[pd.DataFrame]
+) -> tuple[Labels | None, list[pd.DataFrame]]:
+    """Pool exports that nobody has edited just as `read_labels` pools files."""
+    read = [each.batches for each in exports if each and each.batches and each.batches.gave(each)]
+    if len(exports) == 1:
+        return exports[0], tables
+    if len(read) < len(exports):
+        return next((replace(each, batches=None) for each in exports[::-1] if each), None), tables
+    export = reduce(lambda older, newer: older.followed_by(newer), read).labels()
+    return export, [export.table]
+
+
+def _renamed(tables: Sequence[Any], name: str, export: Labels | None) -> list[pd.DataFrame]:
+    """Return known answers under the ids and spellings that reading chose."""
+    known = [known_table(each, name, ["weight"] if name == "audit" else []) for each in tables]
+    for role, new in export.aliases.items() if export else ():
+        if new:
+            known = [t.assign(**{role: [new.get(as_text(v), v) for v in t[role]]}) for t in known]
+    return known
 
 
 def encode(

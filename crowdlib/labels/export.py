@@ -1,12 +1,18 @@
 """What reading an export gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
 
-def _empty(*columns: str) -> pd.DataFrame:
-    return pd.DataFrame(columns=list(columns), dtype=str)
+def _empty(*columns: str) -> Any:
+    return field(default_factory=lambda: pd.DataFrame(columns=list(columns), dtype=str))
+
+
+def _by_task() -> pd.DataFrame:
+    return pd.DataFrame(index=pd.Index([], dtype=str, name="task"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,28 +21,21 @@ class Labels:
 
     Attributes
     ----------
-    table
-        task, worker, label, as text: a row per vote, and one vote per worker and task.
-    gold
-        task, label. A task that accepts several answers has a row for each.
-    dropped
-        file, line, task, worker, label, reason: a row per answer left out.
-    inputs
-        The platform's input columns, indexed by task. Tasks with no label yet are here too.
-    log
-        worker, action, rule, correct, in time order, for `fit_teaching`. None unless the export
-        records tests.
-    platform, question
-        The format that was recognised, and the column or question that the labels answer.
-    notes
-        What the reader decided or noticed on the way, in sentences.
-    slots
-        Where a page shows several items, their numbers. Each replaces "#" in an input's name.
-    kind
-        "class", "rating" or "multiple" (tick boxes) where the export says so, and else None.
-    models
-        task, worker, label: the export's predictions that no annotator saw, by model.
+    table : task, worker, label, as text: a row per vote, and one vote per worker and task.
+    gold : task, label. A task that accepts several answers has a row for each.
+    dropped : file, line, task, worker, label, reason: a row per answer left out.
+    inputs : What each task showed, as text, indexed by task. Tasks with no label are here too.
+    log : worker, action, rule, correct, for `fit_teaching`. None unless the export records tests.
+    platform, question : The format that was recognised, and what the labels answer.
+    notes : What the reader decided or noticed on the way, in sentences.
+    kind : "class", "rating" or "multiple" (tick boxes) where the export says so, and else None.
+    models : task, worker, label: the export's predictions that no annotator saw, by model.
+    originals : The inputs that may go to another worker, as the raw cells of `tables.cells`.
+    aliases : For "task" and "label": the ids and spellings that were replaced, and by what.
+    batches : The rows as they were read, with which `earlier=` pools the next export.
 
+    Examples
+    --------
     >>> import pandas as pd
     >>> import crowdlib as cl
     >>> cl.Labels(pd.DataFrame({"task": ["1", "1"], "worker": ["p", "q"], "label": ["a", "b"]}))
@@ -44,18 +43,18 @@ class Labels:
     """
 
     table: pd.DataFrame
-    gold: pd.DataFrame = field(default_factory=lambda: _empty("task", "label"))
-    dropped: pd.DataFrame = field(
-        default_factory=lambda: _empty("file", "line", "task", "worker", "label", "reason")
-    )
-    inputs: pd.DataFrame = field(default_factory=lambda: _empty("task").set_index("task"))
+    gold: pd.DataFrame = _empty("task", "label")  # noqa: RUF009
+    dropped: pd.DataFrame = _empty("file", "line", "task", "worker", "label", "reason")  # noqa: RUF009
+    inputs: pd.DataFrame = field(default_factory=_by_task)
     log: pd.DataFrame | None = None
     platform: str = "plain table"
     question: str = "label"
     notes: tuple[str, ...] = ()
-    slots: tuple[str, ...] = ()
     kind: str | None = None
-    models: pd.DataFrame = field(default_factory=lambda: _empty("task", "worker", "label"))
+    models: pd.DataFrame = _empty("task", "worker", "label")  # noqa: RUF009
+    originals: pd.DataFrame | None = None
+    aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    batches: Any = None
 
     def __repr__(self) -> str:
         return (

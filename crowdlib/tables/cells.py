@@ -1,35 +1,44 @@
-"""The one place where a file or a DataFrame becomes a table of text cells."""
+"""The one place where a file or a DataFrame becomes a table of text cells.
 
-import csv
-import gzip
+A raw cell is text exactly as it came. A JSON value of another type, such as a number or a list,
+is `TYPED` followed by its JSON, and `TYPED` alone is a field that the record does not have.
+"""
+
+import json
 import re
-import zlib
-from collections import Counter
-from collections.abc import Collection, Sequence
-from io import BytesIO, StringIO
-from itertools import islice, zip_longest
-from pathlib import Path
-from typing import Any, TypeAlias
-from zipfile import BadZipFile, ZipFile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowdlib._types import Ints, PathName
+from crowdlib._types import Ints
+from crowdlib.tables import delimited
+from crowdlib.tables.asking import Unclear
+from crowdlib.tables.delimited import TEXT, name_key
 from crowdlib.tables.ids import as_text
+from crowdlib.tables.sources import Source, decode, read_files, source_name
 
-Source: TypeAlias = PathName | pd.DataFrame
-Rows: TypeAlias = Sequence[Sequence[str]]
+TYPED = "\0"
+_JSON = json.JSONEncoder(ensure_ascii=False, default=lambda v: getattr(v, "tolist", v.__str__)())
 
-MAX_BYTES = 4 * 2**30
-_SAMPLE_ROWS, _SAMPLE_BYTES = 100, 2**20
-_TEXT = pa.large_string()
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written, as far as the caller says. See `read_labels`."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    header: bool = True
+    quotes: str | None = None
 
 
 def read_table(
-    source: Source, known: Collection[str] = (), sheet: str | None = None
+    source: Source, known: Collection[str] = (), sheet: str | None = None, **dialect: Any
 ) -> pd.DataFrame:
     """Return the cells of a CSV, TSV, Excel or Parquet file, or of a DataFrame, as text.
 
@@ -44,92 +53,77 @@ def read_table(
     {'task': ['007', '7'], 'label': ['1', '']}
     """
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
-    return parse_table(read_bytes(source), source_name(source), known, sheet)
+        return trimmed(from_frame(source))
+    (name, data), *others = read_files(source)
+    if others:
+        raise ValueError(f"{source_name(source)} holds several files. Give one of them.")
+    tables = parse_tables(data, name, known, Dialect(sheet, **dialect))
+    if len(tables) > 1:
+        raise several_sheets(name, tables)
+    return trimmed(*tables.values())
 
 
-def source_name(source: Source) -> str:
-    """Return what a message calls `source`."""
-    return "the table" if isinstance(source, pd.DataFrame) else Path(source).name
+def several_sheets(name: str, sheets: Collection[str]) -> Unclear:
+    """Return the error for a workbook in which several sheets could be meant."""
+    problem = f"{name} has a table on each of the sheets {list(sheets)}."
+    return Unclear(problem, *({"sheet": sheet} for sheet in sheets))
 
 
-def name_key(name: str) -> str:
-    """Return a column name without case, spaces or punctuation, for comparing names.
-
-    >>> name_key("Worker ID") == name_key("worker_id")
-    True
-    """
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def read_bytes(path: PathName) -> bytes:
-    """Return a file's bytes, unpacked if its name ends in .gz or .zip."""
-    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
-        raise TypeError(f"Expected a path or a DataFrame, not {type(path).__name__}")
-    path = Path(path).expanduser()
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder, not a file")
-    if not path.exists():
-        raise FileNotFoundError(f"There is no file {path}")
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path.name} is larger than the limit of {MAX_BYTES // 2**30} GB")
-    if path.suffix.lower() not in (".gz", ".zip"):
-        return path.read_bytes()
-    try:
-        return _unpack(path)
-    except (BadZipFile, gzip.BadGzipFile, EOFError, RuntimeError, zlib.error) as error:
-        raise ValueError(f"{path.name} cannot be unpacked: it is damaged or locked") from error
-
-
-def _unpack(path: Path) -> bytes:
-    if path.suffix.lower() == ".gz":
-        with gzip.open(path) as stream:
-            data = b"".join(islice(iter(lambda: stream.read(2**24), b""), MAX_BYTES // 2**24))
-            if not stream.read(1):
-                return data
-    else:
-        with ZipFile(path) as archive:
-            files = [f for f in archive.infolist() if f.file_size and "__MACOSX" not in f.filename]
-            if len(files) != 1:
-                raise ValueError(f"{path.name} holds {len(files)} files. Unpack it first.")
-            if files[0].file_size <= MAX_BYTES:
-                return archive.read(files[0])
-    raise ValueError(f"{path.name} unpacks to more than the limit of {MAX_BYTES // 2**30} GB")
-
-
-def decode(data: bytes, name: str) -> str:
-    """Return the text of a file in UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
-
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    fits = from_bytes(data, cp_isolation=encodings, threshold=100, preemptive_behaviour=False)
-    text = str(min(fits, key=lambda fit: encodings.index(fit.encoding), default="\0"))
-    if "\0" in text:
-        raise ValueError(f"{name} holds NUL bytes or is not text. Save it as CSV in UTF-8.")
-    return text
-
-
-def parse_table(
-    data: bytes, name: str, known: Collection[str] = (), sheet: str | None = None
-) -> pd.DataFrame:
-    """Return what `read_table` does, from the bytes of the file called `name`."""
+def parse_tables(
+    data: bytes, name: str, known: Collection[str], dialect: Dialect
+) -> dict[str, pd.DataFrame]:
+    """Return the raw cells of a file by its name, or of a workbook's likeliest sheets by theirs."""
     keys = {name_key(column) for column in known}
     if data.startswith(b"PAR1"):
         try:
-            return _from_frame(pd.read_parquet(BytesIO(data), dtype_backend="pyarrow"))
+            return {name: from_frame(pd.read_parquet(BytesIO(data), dtype_backend="pyarrow"))}
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{name} is a damaged Parquet file") from error
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _from_workbook(data, name, keys, sheet)
-    data = decode(data, name).encode()
-    if b"\r" in data:
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if data.startswith(b"```"):  # Pasted with its Markdown fence. The first line reads as a title.
-        data = data.rstrip().removesuffix(b"```")
-    return _from_text(data, name, keys)
+        return _from_workbook(data, name, keys, dialect)
+    text = decode(data, name, dialect.encoding)
+    cells = delimited.split_text(text, name, keys, dialect.header, dialect.quotes)
+    table = _tidy(*cells, dialect.header)
+    if text.startswith('"') and "NA" in text:  # R quotes all text, so a bare NA is not text.
+        bare = re.search(r"NA(?<![^\n,;\t]NA)(?![^\r\n,;\t])", text) is not None
+        if bare != ('"NA"' in text):
+            table.attrs["missing"] = "NA" if bare else ""
+    return {name: table}
 
 
-def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+def raw_cell(value: Any) -> str:
+    """Return a JSON value as a raw cell."""
+    if isinstance(value, str) and not value.startswith(TYPED):
+        return value
+    return TYPED + (str(value) if type(value) is int else _JSON.encode(value))
+
+
+def raw_value(cell: str) -> Any:
+    """Return the JSON value in a raw cell."""
+    return json.loads(cell[1:] or "null") if cell.startswith(TYPED) else cell
+
+
+def from_records(records: Sequence[Mapping[str, Any]], lines: Iterable[int]) -> pd.DataFrame:
+    """Return JSON records as raw cells."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    cells = {key: [raw_cell(r[key]) if key in r else TYPED for r in records] for key in keys}
+    return pd.DataFrame(cells, index=list(lines), dtype=str)
+
+
+def trimmed(raw: pd.DataFrame, trim: bool = True) -> pd.DataFrame:
+    """Return raw cells as plain text: null as "", 1.0 as "1", and trimmed unless told not to."""
+    cells = {}
+    for name, column in raw.items():
+        text = given = pa.array(column, TEXT)
+        if pc.any(pc.starts_with(text, TYPED)).as_py():
+            text = pc.replace_substring_regex(text, r"^\x00(?:null$|NaN$|(-?\d+)\.0$)?", r"\1")
+        text = pc.utf8_trim_whitespace(text) if trim else text
+        cells[name] = column.array if text.equals(given) else pd.array(text, dtype=str)
+    return pd.DataFrame(cells, index=raw.index, copy=False)
+
+
+def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a DataFrame as raw cells. A named index counts as columns."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
     columns = [_column_text(column) for _, column in frame.items()]
@@ -138,183 +132,64 @@ def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _column_text(column: "pd.Series[Any]") -> Any:
     if pd.api.types.infer_dtype(column) == "string":
-        return pc.fill_null(pa.array(column, _TEXT, from_pandas=True), "")
+        return pc.fill_null(pa.array(column, TEXT, from_pandas=True), "")
     if pd.api.types.is_integer_dtype(column):
-        return pc.fill_null(pa.array(column).cast(_TEXT), "")
+        return pc.fill_null(pa.array(column).cast(TEXT), "")
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
-        return pa.array([as_text(value) for value in column], _TEXT)
+        nested = list | tuple | dict | np.ndarray
+        return pa.array([(raw_cell if isinstance(v, nested) else as_text)(v) for v in column], TEXT)
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    return pa.array([as_text(value) for value in values], _TEXT).take(codes)
+    return pa.array([as_text(value) for value in values], TEXT).take(codes)
 
 
-def _from_workbook(data: bytes, name: str, keys: set[str], sheet: str | None) -> pd.DataFrame:
+def _from_workbook(
+    data: bytes, name: str, keys: set[str], dialect: Dialect
+) -> dict[str, pd.DataFrame]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
-        if sheet is not None and sheet not in book.sheet_names:
-            raise ValueError(f"{name} has no sheet {sheet!r}. It has {book.sheet_names}.")
+        if dialect.sheet not in (None, *book.sheet_names):
+            raise ValueError(f"{name} has no sheet {dialect.sheet!r}. It has {book.sheet_names}.")
         sheets = {
             title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(False)
-            for title in (book.sheet_names if sheet is None else [sheet])
+            for title in (book.sheet_names if dialect.sheet is None else [dialect.sheet])
         }
     except CalamineError as error:
         raise ValueError(f"{name} is not a workbook that can be read: {error}") from error
-    headers, scores = {}, {}
-    for title, rows in sheets.items():
-        sample = [[as_text(value) for value in row] for row in rows[:_SAMPLE_ROWS]]
-        if any(map(any, sample)):
-            headers[title] = _find_header(sample, keys)
-            header = sample[headers[title]]
-            scores[title] = (_filled(header) > 1, _count_known(header, keys))
-    best = [title for title in scores if scores[title] == max(scores.values())]
-    if not best:
+    tables, scores = {}, {}
+    for title, values in sheets.items():
+        rows = [[as_text(value) for value in row] for row in values]
+        if any(map(any, rows)):
+            top = delimited.find_header(rows[: delimited.SAMPLE_ROWS], keys)
+            top = top if dialect.header else -1
+            header = rows[top] if dialect.header else [str(i + 1) for i in range(len(rows[0]))]
+            columns = [pa.array(column, TEXT) for column in zip(*rows[top + 1 :], strict=True)]
+            lines = np.arange(top + 1, len(rows)) + 1
+            tables[title] = _tidy(header, columns, lines, dialect.header)
+            scores[title] = tables[title].shape[1] > 1, delimited.count_known(header, keys)
+    if not tables:
         raise ValueError(f"{name} is empty")
-    if len(best) > 1:
-        raise ValueError(f"{name} has a table on each of the sheets {best}. Name one with sheet=.")
-    rows, top = sheets[best[0]], headers[best[0]]
-    header = [as_text(value) for value in rows[top]]
-    body = rows[top + 1 :]
-    columns = [pa.array([as_text(row[i]) for row in body], _TEXT) for i in range(len(header))]
-    return _tidy(header, columns, np.arange(len(body)) + top + 2)
+    best = {title: tables[title] for title in tables if scores[title] == max(scores.values())}
+    return best if len(best) > 1 else {name: next(iter(best.values()))}
 
 
-def _from_text(data: bytes, name: str, keys: set[str]) -> pd.DataFrame:
-    start = data[:_SAMPLE_BYTES].decode(errors="ignore")
-    if not start.strip():
-        raise ValueError(f"{name} is empty")
-    samples = {separator: _sample(start, separator) for separator in ",\t;|"}
-    separator = max(samples, key=lambda separator: _fit(samples[separator][0], keys))
-    rows, ends = samples[separator]
-    top = _find_header(rows, keys)
-    offset = 0
-    for _ in range(ends[top]):
-        offset = data.find(b"\n", offset) + 1 or len(data)
-    width = _usual([len(row) for row in rows[top + 1 :] if row] or [len(rows[top])])
-    try:
-        columns = _even_rows(pa.py_buffer(data)[offset:], separator, width)
-    except pa.ArrowInvalid:
-        columns = _uneven_rows(data[offset:].decode(), separator)
-    lines = _line_numbers(columns, ends[top] + 1, data.count(b"\n", offset, -1) + 1)
-    last = [cell for column in columns for cell in column[-1:].to_pylist() if cell] or [""]
-    if "\n" in last[-1] and not data[-1000:].rstrip(b"\n ,;|\t").endswith(b'"'):
-        raise ValueError(f"{name}, line {lines[-1]}: a quotation mark is never closed")
-    for column in columns[len(rows[top]) :]:
-        if len(extra := lines[np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))]):
-            raise ValueError(
-                f"{name}, line {extra[0]}: more cells than the header on line {ends[top]} names. "
-                f"A cell that holds {separator!r} needs quotation marks."
-            )
-    return _tidy(rows[top], columns, lines)
-
-
-def _reader(text: str, separator: str) -> Any:
-    csv.field_size_limit(2**31 - 1)
-    return csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True)
-
-
-def _sample(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """Return the first rows, and the line on which each ends."""
-    reader = _reader(text, separator)
-    pairs = [(row, reader.line_num) for row in islice(reader, _SAMPLE_ROWS)]
-    return [row for row, _ in pairs], [end for _, end in pairs]
-
-
-def _fit(rows: Rows, keys: set[str]) -> tuple[int, float, int]:
-    """Return how well a separator splits the sample: known names, even rows, then more columns."""
-    header = rows[_find_header(rows, keys)]
-    widths = [len(row) for row in rows if row]
-    width = _usual(widths)
-    even = widths.count(width) / len(widths) if width > 1 else 0
-    return _count_known(header, keys), even, width
-
-
-def _find_header(rows: Rows, keys: set[str]) -> int:
-    """Return the first row with the most known names, or else the first as wide as the data."""
-    counts = [_count_known(row, keys) for row in rows]
-    if max(counts) > 1:
-        return counts.index(max(counts))
-    reach = [max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0) for row in rows]
-    usual = _usual([end for end in reach if end] or [0])
-    wide = (i for i, row in enumerate(rows) if reach[i] >= usual and _filled(row) >= min(usual, 2))
-    return next(wide, 0)
-
-
-def _usual(widths: list[int]) -> int:
-    counts = Counter(widths)
-    return max(counts, key=lambda width: (counts[width], width))
-
-
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _count_known(row: Sequence[str], keys: set[str]) -> int:
-    return len(keys & {name_key(cell) for cell in row if len(cell) < 200})
-
-
-def _even_rows(body: Any, separator: str, width: int) -> list[Any]:
-    from pyarrow import csv as arrow_csv
-
-    names = [str(i) for i in range(width)]
-    table = arrow_csv.read_csv(
-        body,
-        arrow_csv.ReadOptions(column_names=names, block_size=2**23),
-        arrow_csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, _TEXT), check_utf8=False),
-    )
-    if any(pc.any(pc.starts_with(column, ' "')).as_py() for column in table.columns):
-        raise pa.ArrowInvalid("Arrow does not see a quotation mark that follows a space")
-    return list(table.columns)
-
-
-def _uneven_rows(body: str, separator: str) -> list[Any]:
-    """Return the columns of rows that differ in length, which Arrow refuses."""
-    reader, blocks = _reader(body, separator), []
-    while rows := list(islice(reader, 500)):
-        cells = zip_longest(*(row or [""] for row in rows), fillvalue="")
-        blocks.append([pa.array(column, _TEXT) for column in cells])
-    return [
-        pa.chunked_array(
-            [block[i] if i < len(block) else _blank(len(block[0])) for block in blocks]
-        )
-        for i in range(max(map(len, blocks), default=0))
-    ]
-
-
-def _blank(rows: int) -> Any:
-    return pa.repeat(pa.scalar("", _TEXT), rows)
-
-
-def _line_numbers(columns: list[Any], first: int, n_lines: int) -> Ints:
-    lines = np.arange(len(columns[0]) if columns else 0) + first
-    if len(lines) != n_lines:  # Some cells span lines.
-        for column in columns:
-            lines[1:] += np.cumsum(pc.count_substring(column, "\n"))[:-1]
-    return lines
-
-
-def _trim(column: Any) -> Any:
-    trimmed = pc.utf8_trim_whitespace(column)
-    return column if trimmed.equals(column) else trimmed  # Saves keeping a second copy.
-
-
-def _tidy(header: Sequence[str], columns: list[Any], lines: Ints) -> pd.DataFrame:
-    """Trim cells, name columns, and pass over empty rows and repeats of the header."""
+def _tidy(
+    header: Sequence[str], columns: list[Any], lines: Ints, titled: bool = True
+) -> pd.DataFrame:
+    """Name columns, and pass over empty rows and repeats of the header."""
     cells: dict[str, Any] = {}
-    used, repeat = np.zeros(len(lines), bool), np.ones(len(lines), bool)
+    used, repeat = np.zeros(len(lines), bool), np.full(len(lines), titled)
     for place, title in enumerate(title.strip() for title in header):
-        column = _trim(columns[place] if place < len(columns) else _blank(len(lines)))
-        filled = np.asarray(pc.not_equal(column, ""))
-        if not title and not filled.any():
-            continue
-        used |= filled
-        if repeat.any():
-            repeat &= np.asarray(pc.equal(pc.utf8_ltrim(column, "\ufeff"), title)) | (
-                ~filled if place > 1 else False
-            )
+        column = columns[place] if place < len(columns) else delimited.blank(len(lines))
+        if not (title and used.all() and not repeat.any()):
+            text = pc.utf8_trim_whitespace(column)
+            filled = np.asarray(pc.not_equal(text, ""))
+            if not title and not filled.any():
+                continue
+            used |= filled
+            same = np.asarray(pc.equal(pc.utf8_ltrim(text, "\ufeff"), title))
+            repeat &= same | (~filled & (place > 1))
         name, copy = title or f"column {place + 1}", 1
         while name in cells:
             copy += 1

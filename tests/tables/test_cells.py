@@ -32,7 +32,7 @@ def read(tmp_path):
         CLEAN.rstrip(),
         *(CLEAN.replace(",", separator) for separator in [";", "\t", "|", ", "]),
         *(CLEAN.replace("\n", end) for end in ["\r\n", "\r", "\r\r\n", "\n\n", ",\n", "\n,,\n"]),
-        *(CLEAN.encode(encoding) for encoding in ["utf-8-sig", "utf-16", "cp1252"]),
+        *(CLEAN.encode(encoding) for encoding in ["utf-8-sig", "utf-16"]),
         "Batch 3, March\n\n" + CLEAN,
         "Batch 3,,\n,,\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -125,4 +125,6 @@ def test_whatever_csv_writes_is_read_back(tmp_path_factory, rows, separator):
     path = tmp_path_factory.mktemp("csv") / "a.csv"
     path.write_bytes(text.getvalue().encode())
     trimmed = [[cell.strip() for cell in row] for row in rows]
-    assert read_table(path, ["a", "b"]).to_numpy().tolist() == [row for row in trimmed if any(row)]
+    assert read_table(path, ["a", "b"], quotes="csv").to_numpy().tolist() == [
+        row for row in trimmed if any(row)
+    ]

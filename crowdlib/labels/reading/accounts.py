@@ -4,41 +4,48 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
+from crowdlib.labels.coding import REPEAT, last_answers
 from crowdlib.labels.reading.columns import Text, among, filled, groups, pick
-from crowdlib.labels.reading.times import time_order
+from crowdlib.labels.reading.description import ELSEWHERE
+from crowdlib.labels.reading.times import moments
 
-REJECTED, TAINTED = "rejected", "tainted"
-ELSEWHERE, TOTALS = "another workflow", "row of totals"  # These rows show no task of ours.
+TOTALS = "row of totals"
+NOT_OURS = [ELSEWHERE, TOTALS]  # These rows show no task of ours.
 OVERLAP = "copy of an answer that was read already"
-REPEAT = "repeat by the same worker"
 
 
-def reasons(rows: pd.DataFrame, rejected: bool) -> Text:
+def reasons(rows: pd.DataFrame) -> Text:
     """Return why each answer is left out, or "" if it counts."""
     codes, found = pd.factorize(rows["reason"])
     names = [*found, "no task", "no answer", "no worker", OVERLAP, REPEAT, ""]
     kept = len(names) - 1
-    refused = found.isin([REJECTED, TAINTED])[codes]
-    codes[(found == "")[codes] | (refused & rejected)] = kept
+    codes[(found == "")[codes]] = kept
     for role, name in [("task", "no task"), ("label", "no answer"), ("worker", "no worker")]:
         codes[(codes == kept) & ~filled(rows[role])] = names.index(name)
 
     pairs = groups(rows["task"], rows["worker"])
     shared = np.flatnonzero(np.bincount(pairs)[pairs] > 1)
-    codes[_copies(rows.iloc[shared], pairs[shared], refused[shared])] = names.index(OVERLAP)
+    codes[_copies(rows.iloc[shared], pairs[shared])] = names.index(OVERLAP)
     shared = shared[codes[shared] == kept]
-    shared = shared[time_order(rows["time"].iloc[shared])[0]]
-    codes[shared[pd.Series(pairs[shared]).duplicated()]] = names.index(REPEAT)
+    shared = shared[_time_order(rows["time"].iloc[shared])]
+    first = rows["reshows"].to_numpy(bool)[shared]
+    shared = np.append(shared[~first], shared[first][::-1])
+    codes[np.delete(shared, last_answers(pairs[shared], 0 * shared))] = names.index(REPEAT)
     return pick(names, codes)
 
 
-def _copies(rows: pd.DataFrame, pairs: Ints, refused: Bools) -> Ints:
+def _time_order(times: Text) -> Ints:
+    keys = moments(times)
+    return np.arange(len(times)) if keys is None else np.argsort(keys, kind="stable")
+
+
+def _copies(rows: pd.DataFrame, pairs: Ints) -> Ints:
     """Return all but one copy of each answer: a rejected one, or else that of the last file."""
     recorded = filled(rows["record"])
     answer = groups(pairs, rows["record"], rows["label"].where(~recorded, ""))
     # With no id to go by, a file that holds an answer twice is taken to mean it.
     turn = rows.groupby([answer, rows["file"].to_numpy()]).cumcount().where(~recorded, 0)
-    order = np.lexsort((-rows["file"].to_numpy(), ~refused))
+    order = np.lexsort((-rows["file"].to_numpy(), ~rows["refused"].to_numpy()))
     copies = pd.Series(groups(answer, turn)[order]).duplicated().to_numpy()
     return np.asarray(rows.index[order[copies]], np.intp)
 
@@ -53,6 +60,16 @@ def totals(task: Text, label: Text, file: Ints, line: Ints) -> Bools:
     return found
 
 
+def gold(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return task, label. Where downloads differ on a task's gold, the last stands."""
+    known = rows.loc[filled(rows["gold"]) & filled(rows["task"]), ["task", "gold", "file"]]
+    known = known.drop_duplicates()
+    known = known[known["file"] == known.groupby("task")["file"].transform("max")]
+    table = known[["task"]].assign(label=known["gold"].str.split("\n")).explode("label").astype(str)
+    table = table.assign(label=table["label"].str.strip()).query("label != ''")
+    return table.drop_duplicates(ignore_index=True)
+
+
 def teaching_log(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame | None:
     """Return each worker's events in time order, or None if there was no test.
 
@@ -64,8 +81,8 @@ def teaching_log(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame | None:
     rows = rows.loc[
         done & (rows["reason"] != OVERLAP), ["worker", "time", "rule", "test", "correct", "lesson"]
     ]
-    order, timed = time_order(rows["time"])
-    if not timed:
+    order = _time_order(rows["time"])
+    if moments(rows["time"][:100]) is None:
         notes.append("No times could be read, so the teaching log is in the order of the rows.")
     events = np.repeat(order, 1 + rows["lesson"].to_numpy(int)[order])
     lesson = np.diff(events, prepend=-1) == 0

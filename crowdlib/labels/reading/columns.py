@@ -1,7 +1,7 @@
 """Operations on whole columns of text. They loop over distinct values, never over rows."""
 
+import ast
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
-from crowdlib.tables.ids import as_text
+from crowdlib.tables.cells import from_records, trimmed
 
 if TYPE_CHECKING:
     Text: TypeAlias = pd.Series[str]
@@ -50,12 +50,28 @@ def is_true(column: Text) -> Bools:
     return among(column, "true", "t", "1", "1.0", "yes", "y", "x", "wahr", "vrai", "verdadero")
 
 
-def spread(column: Text, function: Callable[[str], Mapping[str, str]]) -> dict[str, Text]:
-    """Return a column for each key that `function` finds in any cell."""
+def spread(column: Text, function: Callable[[str], Mapping[str, Any]]) -> dict[str, Text]:
+    """Return a column of raw cells for each key that `function` finds in any cell."""
     codes, values = pd.factorize(column)
-    records = [function(value) for value in values.tolist()]
-    keys = dict.fromkeys(key for record in records for key in record)
-    return {key: pick((record.get(key, "") for record in records), codes) for key in keys}
+    cells = from_records([function(value) for value in values.tolist()], range(len(values)))
+    return {name: pick(cells[name], codes) for name in cells.columns}
+
+
+def plain(cells: Mapping[str, Text]) -> dict[str, Text]:
+    """Return columns of raw cells as trimmed text."""
+    return {name: trimmed(column.to_frame(name))[name] for name, column in cells.items()}
+
+
+def in_turn(columns: Sequence[Text]) -> Text:
+    """Return the first row's cells in these columns, then the second row's, and so on."""
+    order = np.arange(len(columns) * len(columns[0])).reshape(len(columns), -1).T.ravel()
+    return pick(pd.concat(columns), order)
+
+
+def sample(column: Text) -> Text:
+    """Return filled cells from all over a column, and not too many."""
+    rows = np.flatnonzero(filled(column))
+    return pick(column, rows[:: len(rows) // 20_000 + 1])
 
 
 def joined(columns: Sequence[Text]) -> Text:
@@ -90,41 +106,15 @@ def varying(columns: Mapping[str, Text], codes: Ints) -> list[str]:
     return [
         name
         for name, column in columns.items()
-        if any(_differs(column[:rows], first[:rows]) for rows in (10_000, len(codes)))
+        if any(not pick(column, first[:n]).equals(column[:n]) for n in (10_000, len(codes)))
     ]
 
 
-def _differs(column: Text, places: Ints) -> bool:
-    """Return whether any cell differs from the one at its row's entry in `places`."""
-    return not pick(column, places).equals(column)
-
-
 def from_json(cell: str) -> Any:
-    """Return the list or object in a cell, or None if it holds neither."""
+    """Return the list or record in a cell, as JSON or Python writes it, or else None."""
     try:
+        if cell.startswith(("['", "[{'", "{'")):
+            return ast.literal_eval(cell)
         return json.loads(cell) if cell.startswith(("[", "{")) else None
-    except (ValueError, RecursionError):
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return None
-
-
-def json_text(value: Any) -> str:
-    """Return a JSON value as a cell."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return as_text(value)
-
-
-def several(choices: Iterable[str]) -> str:
-    """Return the one class that stands for ticking all these choices, in any order."""
-    return "|".join(sorted(set(choices) - {""}))
-
-
-def words(name: str) -> set[str]:
-    """Return the words of a column's name.
-
-    >>> sorted(words("workerIP_2"))
-    ['ip', 'worker']
-    """
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold()))

@@ -1,43 +1,56 @@
 """What a platform's description is given, and what it gives back."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from crowdlib._types import Bools, Ints
-from crowdlib.labels.reading.columns import Text, constant, joined
-from crowdlib.labels.reading.privacy import ADDRESS
-from crowdlib.tables.cells import name_key
+from crowdlib.labels.reading.columns import Text, constant, joined, pick
+from crowdlib.tables import ids
+from crowdlib.tables.asking import Unclear
+from crowdlib.tables.delimited import name_key
 
-Names: TypeAlias = str | Sequence[str] | None
+ADDRESS = (
+    r"(?:^|[^\d.])\d{1,3}(?:\.\d{1,3}){3}(?:$|[^\d.])"
+    r"|^[0-9a-fA-F]{4}:(?:[0-9a-fA-F]{0,4}:){2,6}[0-9a-fA-F]{1,4}$"
+    r"|^[0-9a-fA-F]{4}::[0-9a-fA-F]{1,4}$"
+)
+REJECTED, TAINTED, ELSEWHERE = "rejected", "tainted", "another workflow"
+PREDICTION, USED_AS_GOLD = "prediction", "used as gold"
 
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller named."""
+    """What the caller named: see `read_labels`. With `every`, all questions are wanted."""
 
-    task: Names = None
-    worker: Names = None
-    label: str | None = None
-    workflow: str | None = None
+    task: Sequence[str]
+    worker: Sequence[str]
+    label: Sequence[str]
+    inputs: Sequence[str]
+    workflow: str | None
+    layout: str | None
+    missing: str | None
+    every: bool
 
 
 @dataclass(frozen=True)
 class Export:
-    """The rows of all the files of one format. Row n came from `names[file[n]]`."""
+    """The rows of all the files of one format, trimmed and raw. Row n is from `names[file[n]]`."""
 
     cells: pd.DataFrame
+    raw: pd.DataFrame
     file: Ints
     names: Sequence[str]
     request: Request
     notes: list[str]
 
-    def error(self, message: str) -> ValueError:
-        """Return an error that names the file."""
-        return ValueError(f"{self.names[self.file[0]]}: {message}")
+    def error(self, problem: str, *tries: Mapping[str, Any]) -> Unclear:
+        """Return an error that names the file and its columns, and the options to try."""
+        columns = f"The columns are {listing(self.cells.columns)}."
+        return Unclear(f"{self.names[self.file[0]]}: {problem} {columns}", *tries)
 
     def find(self, name: str) -> str | None:
         """Return the column with this name, in any letter case, if there is one."""
@@ -48,87 +61,98 @@ class Export:
         found = self.find(name)
         return constant("", len(self.cells)) if found is None else self.cells[found]
 
-    def prefixed(self, prefix: str) -> dict[str, Text]:
+    def prefixed(self, prefix: str, raw: bool = False) -> dict[str, Text]:
         """Return the columns whose names start with `prefix`, by the rest of their names."""
         return {
-            name[len(prefix) :].strip(): self.cells[name]
+            name[len(prefix) :].strip(): (self.raw if raw else self.cells)[name]
             for name in self.cells.columns
             if name.lower().startswith(prefix.lower())
         }
 
-    def resolve(self, role: str, name: str, options: Collection[str], prefix: str = "") -> str:
-        """Return the one of `options` that the caller's `name` means, with or without `prefix`."""
-        found = matches(name, options) or matches(prefix + name, options)
-        if not found and name.lower().startswith(prefix.lower()):
-            found = matches(name[len(prefix) :], options)
-        if len(found) != 1:
-            problem = "could mean any of" if found else "is none of"
-            raise self.error(f"{role}={name!r} {problem} {listing(found or options)}.")
-        return found[0]
+    def named(
+        self, role: str, options: Collection[str] | None = None, prefix: str = ""
+    ) -> list[str]:
+        """Return the columns, or `options`, that the caller named, with or without `prefix`."""
+        options, names = self.cells.columns if options is None else options, []
+        for name in getattr(self.request, role):
+            found = matches(name, options) or matches(prefix + name, options)
+            if not found and name.lower().startswith(prefix.lower()):
+                found = matches(name[len(prefix) :], options)
+            if len(found) != 1:
+                problem = "could mean any of" if found else "is none of"
+                problem = f"{role}={name!r} {problem} {listing(found or options)}."
+                raise ValueError(f"{self.names[self.file[0]]}: {problem}")
+            names += found
+        return names
 
     def ids(self, role: str, default: str, prefix: str = "") -> Text:
         """Return the tasks or the workers, from the columns the caller named or else `default`."""
-        names = as_list(getattr(self.request, role))
-        if not names and self.find(default) is None:
-            raise self.error(
-                f"there is no column {default}. Name the {role} column with {role}=, "
-                f"from {listing(self.cells.columns)}."
-            )
-        found = [
-            self.resolve(role, name, self.cells.columns, prefix) for name in names or [default]
-        ]
-        return joined([self.cells[name] for name in found])
+        if names := self.named(role, prefix=prefix):
+            return joined([self.cells[name] for name in names])
+        if self.find(default) is None:
+            raise self.error(f"there is no column {default}. Name another with {role}=.")
+        return self.column(default)
+
+    def file_names(self) -> Text:
+        """Return each row's file or sheet, for use as its worker."""
+        self.notes.append("No column names the workers, so each file or sheet counts as one.")
+        return pick(self.names, self.file)
+
+
+class Question(NamedTuple):
+    """A question's name, each answer's label, and the kind of question if the export shows it."""
+
+    name: str
+    label: Text
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
 class Answers:
-    """One entry per answer, wanted or not. Only the first four fields are needed.
+    """One entry per answer, wanted or not. Only the first three fields are needed.
 
     Attributes
     ----------
-    row
-        The export's row behind each answer, if a row holds several.
-    inputs
-        The columns that were uploaded to the platform.
-    left_out
-        Which answers each reason rules out. The first reason that applies is reported.
-    gold
-        The right answer, where known. With `gold_separator`, a cell lists accepted answers.
-    record, time
-        The platform's id for the answer, which shows overlapping downloads, and when it was given.
-    test, correct, lesson
-        For the teaching log: a test, passed or not, and followed by a lesson or not.
-    slots
-        The numbers of the items on one page, if a page shows several.
+    row : The export's row behind each answer, if a row holds several.
+    inputs : The raw columns that belong to the task, by the export's rows unless `own_inputs`.
+    doubtful : Those of the inputs that may be a worker's after all. They stay out of an upload.
+    left_out : Which answers each reason rules out. The first reason that applies is reported.
+    gold : The right answer, where known. Several accepted answers stand on separate lines.
+    record, time : The platform's id for the answer, and when it was given.
+    uploaded : When the task was uploaded.
+    prompted : Whether the worker was shown a prediction.
+    test, correct, lesson : For the teaching log: a test, passed or not, and followed by a lesson.
     """
 
-    question: str
+    question: Question
     task: Text
     worker: Text
-    label: Text
     row: Ints | None = None
     inputs: dict[str, Text] = field(default_factory=dict)
+    own_inputs: bool = False
+    doubtful: Collection[str] = ()
     left_out: dict[str, Bools] = field(default_factory=dict)
     gold: Text | None = None
-    gold_separator: str | None = None
     record: Text | None = None
     time: Text | None = None
+    uploaded: Text | None = None
+    prompted: Bools | None = None
     test: Bools | None = None
     correct: Bools | None = None
     lesson: Bools | None = None
-    slots: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Upload:
     """The file in which a platform takes tasks: their inputs, each name after `prefix`.
 
-    It has a row per label to buy. It has a row per task instead if it has a column `count` for
-    the number of labels, or a column `task` for the ids of tasks that the platform keeps.
+    It has a row per label to buy, or with `once` a row per task. The column `count` then holds
+    the number of labels, and the column `task` the ids.
     """
 
     advice: str
     suffix: str = "csv"
+    once: bool = False
     prefix: str = ""
     count: str | None = None
     task: str | None = None
@@ -140,7 +164,8 @@ class Platform:
 
     The pattern is matched in any letter case against the column names, one to a line. `columns`
     are its usual names, which help to find the header. `renumbers` says that a task uploaded a
-    second time gets a new id.
+    second time gets a new id, and `installs` that each team's server counts its ids from 1.
+    With `reshows`, a second answer is never a correction, so a worker's first counts.
     """
 
     name: str
@@ -149,19 +174,12 @@ class Platform:
     answers: Callable[[Export], Answers]
     upload: Upload
     renumbers: bool = False
+    installs: bool = False
+    reshows: bool = False
 
     def recognises(self, columns: Iterable[str]) -> bool:
         """Return whether a table with these columns is in this format."""
         return bool(re.search(self.header, "\n".join(columns), re.I | re.M | re.S))
-
-
-def as_list(names: Names) -> list[str]:
-    """Return none, one or several column names as a list."""
-    if names is None:
-        return []
-    return [
-        str(name) for name in (names if isinstance(names, list | tuple | pd.Index) else [names])
-    ]
 
 
 def matches(name: str, options: Collection[str]) -> list[str]:
@@ -175,6 +193,5 @@ def listing(names: Iterable[str], limit: int = 30) -> str:
     """Return column names for a message, unless they are really a row of personal data."""
     names = list(names)
     if any(re.search(ADDRESS, name) for name in names):
-        return "the first row, which holds data and is no header"
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(repr(name[:60]) for name in names[:limit]) + more or "(none)"
+        return "not shown, as the first row holds data and is no header"
+    return ids.listing(names, limit)

@@ -1,39 +1,31 @@
-"""From paths to tables of cells, each with its platform."""
+"""From paths and DataFrames to raw cells, each with the platform that wrote it."""
 
 import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from crowdlib.labels.reading.columns import json_text
 from crowdlib.labels.reading.description import Platform
-from crowdlib.labels.reading.platforms import PLATFORMS, label_studio
-from crowdlib.tables.cells import (
-    Source,
-    decode,
-    name_key,
-    parse_table,
-    read_bytes,
-    read_table,
-    source_name,
-)
+from crowdlib.labels.reading.names import LABEL, WORKER, best_named
+from crowdlib.labels.reading.platforms import PLATFORMS, label_studio, plain
+from crowdlib.tables import cells
+from crowdlib.tables.cells import TYPED, Dialect
+from crowdlib.tables.delimited import name_key
+from crowdlib.tables.sources import Source, decode, read_files, source_name
 
 _KNOWN = [column for platform in PLATFORMS for column in platform.columns]
 
 
 @dataclass(frozen=True)
 class File:
-    """One file's cells, and its place among the files given."""
+    """The raw cells of a file, or of one sheet of it."""
 
-    place: int
     name: str
-    cells: pd.DataFrame
+    raw: pd.DataFrame
     platform: Platform
 
 
@@ -46,69 +38,85 @@ def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
     return listed
 
 
-def open_files(
-    sources: Source | Iterable[Source], named: Sequence[str], sheet: str | None
-) -> list[File]:
-    """Return each source as a `File`. `named` are columns that the caller expects."""
-    listed = as_sources(sources)
-    tables = [_cells(source, [*_KNOWN, *named], sheet) for source in listed]
-    return [
-        File(place, name, cells, next(each for each in PLATFORMS if each.recognises(cells.columns)))
-        for place, (name, cells) in enumerate(zip(_names(listed), tables, strict=True))
-    ]
-
-
-def stack(files: Sequence[File]) -> pd.DataFrame:
-    """Return the rows of several files as one table, matching columns in any letter case."""
-    spellings: dict[str, str] = {}
+def open_files(sources: Sequence[Source], named: Sequence[str], dialect: Dialect) -> list[File]:
+    """Return the tables in these sources. `named` are columns that the caller expects."""
     tables = []
-    for file in files:
-        renamed = [spellings.get(name_key(name), name) for name in file.cells.columns]
-        distinct = len(set(renamed)) == len(renamed)
-        tables.append(file.cells.set_axis(renamed, axis=1) if distinct else file.cells)
-        spellings = {name_key(name): name for name in tables[-1].columns} | spellings
+    for source in sources:
+        if isinstance(source, pd.DataFrame):
+            tables.append((source_name(source), cells.from_frame(source)))
+            continue
+        for name, data in read_files(source):
+            if re.search(r"\.jsonl?(\.gz)?$", name, re.I) or re.match(_JSON_START, data):
+                tables.append((name, _from_json(decode(data, name, dialect.encoding), name)))
+                continue
+            sheets = cells.parse_tables(data, name, [*_KNOWN, *named], dialect)
+            if len(sheets) > 1 and not all(_by_one_rater(s, named) for s in sheets.values()):
+                raise cells.several_sheets(name, sheets)
+            tables += sheets.items()
+    names = distinct([name for name, _ in tables])
+    return [File(name, raw, _platform(raw)) for name, (_, raw) in zip(names, tables, strict=True)]
+
+
+_JSON_START = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'
+
+
+def _platform(raw: pd.DataFrame) -> Platform:
+    return next(each for each in PLATFORMS if each.recognises(raw.columns))
+
+
+def _by_one_rater(sheet: pd.DataFrame, named: Sequence[str]) -> bool:
+    answers = best_named(sheet.columns, [*LABEL, named]) or sheet.shape[1] == 2
+    return bool(answers) and _platform(sheet) is plain.PLATFORM and not best_named(sheet, WORKER)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Return names that tell files apart."""
+    return [n if names.count(n) == 1 else f"{n} ({place + 1})" for place, n in enumerate(names)]
+
+
+def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Return the rows of several tables as one, matching columns in any letter case."""
+    spellings: dict[str, str] = {}
+    renamed = []
+    for table in tables:
+        names = [spellings.get(name_key(name), name) for name in table.columns]
+        renamed.append(table.set_axis(names, axis=1) if len(set(names)) == len(names) else table)
+        spellings = {name_key(name): name for name in renamed[-1].columns} | spellings
     if len(tables) == 1:
         return tables[0].reset_index(drop=True)
-    return pd.concat(tables, ignore_index=True).fillna("")
+    return pd.concat(renamed, ignore_index=True).fillna(TYPED)
 
 
-def _names(sources: Sequence[Source]) -> list[str]:
-    """Return short names that tell the files apart."""
-    names = [source_name(source) for source in sources]
-    return [
-        name if names.count(name) == 1 else f"{name} ({place + 1})"
-        for place, name in enumerate(names)
-    ]
-
-
-def _cells(source: Source, known: Sequence[str], sheet: str | None) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return read_table(source)
-    data, name = read_bytes(source), source_name(source)
-    if {".json", ".jsonl"} & {*Path(name.lower()).suffixes[-1:]} or re.match(
-        rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', data
-    ):
-        return _json_cells(decode(data, name), name)
-    return parse_table(data, name, known, sheet)
-
-
-def _json_cells(text: str, name: str) -> pd.DataFrame:
-    """Return JSON records as cells. A record's line is its place in the list, from 1."""
+def _from_json(text: str, name: str) -> pd.DataFrame:
+    """Return JSON records as raw cells. A record's line is its place in the list, from 1."""
     if not text.strip():
         raise ValueError(f"{name} is empty")
     try:
         if re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):
             records = [json.loads(line) for line in text.split("\n") if line.strip()]
         else:
-            records = json.loads(text)
-    except json.JSONDecodeError as error:
+            records = _records(json.loads(text))
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{name} is not valid JSON: {error}") from error
-    records = [records] if isinstance(records, dict) else records
     if not isinstance(records, list) or not all(isinstance(each, dict) for each in records):
         raise ValueError(f"{name} is JSON, but not a list of tasks or of answers")
-    lines: Any = np.arange(1, len(records) + 1)
+    lines: Iterable[int] = range(1, len(records) + 1)
     if any(map(label_studio.is_task, records)):
         lines, records = label_studio.flatten(records, name)
-    keys = dict.fromkeys(key for record in records for key in record)
-    cells = {key: [json_text(record.get(key, "")) for record in records] for key in keys}
-    return pd.DataFrame(cells, index=lines, dtype=str)
+    try:
+        return cells.from_records(records, lines)
+    except UnicodeEncodeError as error:
+        raise ValueError(f"{name} holds half of a character: {error}") from error
+
+
+def _records(whole: Any) -> Any:
+    """Return the records of a JSON object: its values by task, its one list of them, or itself."""
+    if not isinstance(whole, dict):
+        return whole
+    if all(isinstance(value, dict) for value in whole.values()):
+        return [{"task": key} | value for key, value in whole.items()]
+    lists = [value for value in whole.values() if isinstance(value, list) and value]
+    if len(lists) == len(whole) > 1 and not best_named(whole, [*WORKER, *LABEL]):
+        return [{"task": key, "annotations": value} for key, value in whole.items()]
+    wrapped = len(lists) == 1 and isinstance(lists[0][0], dict) and "id" not in whole
+    return lists[0] if wrapped and not label_studio.is_task(whole) else [whole]

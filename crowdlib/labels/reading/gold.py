@@ -1,107 +1,127 @@
-"""Gold answers, from a column of an export or from a file of their own."""
+"""Known answers in files of their own: gold, or an audit."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from crowdlib.labels.export import Labels
-from crowdlib.labels.reading.columns import filled, joined
+from crowdlib.labels.reading.columns import Text, filled, joined, mapped
 from crowdlib.labels.reading.description import listing, matches
+from crowdlib.labels.reading.files import as_sources, open_files
 from crowdlib.labels.reading.names import GOLD, LABEL, TASK, best_named
-from crowdlib.tables.cells import Source, read_table, source_name
+from crowdlib.labels.reading.nested import EMPTY, choices
+from crowdlib.labels.reading.spelling import class_key, id_key
+from crowdlib.tables import ticks
+from crowdlib.tables.cells import Dialect, trimmed
 from crowdlib.tables.formulas import unguard
+from crowdlib.tables.ids import positions
 from crowdlib.tables.known import known_table
+from crowdlib.tables.sources import Source
 
 
-def read_gold(
-    source: Source, inputs: pd.DataFrame, task: Sequence[str], question: str, notes: list[str]
+def read_known(
+    sources: Source | Iterable[Source],
+    labels: Labels,
+    encoding: str | None = None,
+    task: Sequence[str] = (),
+    notes: list[str] | None = None,
 ) -> pd.DataFrame:
-    """Return task, label from a table of right answers. `task` may name its task columns."""
-    asked = [form.format(question) for form in ("GOLDEN:{}", "{}_gold", "{}", "Answer.{}")]
-    answers = [["gold"], asked[:2], *GOLD, ["label"], asked[2:], *LABEL]
-    name, tiers = source_name(source), [list(task), *TASK]
-    cells = read_table(source, [*inputs, *(n for tier in [*tiers, *answers] for n in tier)])
-    cells = cells.apply(unguard) if len(cells) else cells
+    """Return task, label and any weight, from files of known answers, in the terms of `labels`.
+
+    `task` names the task's columns. A column `question` says which question each row answers.
+    """
+    asked = [f.format(labels.question) for f in ("GOLDEN:{}", "{}_gold", "{}", "Answer.{}")]
+    answers, ids = [["gold"], asked[:2], *GOLD, ["label"], asked[2:], *LABEL], [task, *TASK]
+    expected = [*labels.inputs, *(name for tier in [*ids, *answers] for name in tier)]
+    notes, tables = [] if notes is None else notes, []
+    for file in open_files(as_sources(sources), expected, Dialect(encoding=encoding)):
+        cells = trimmed(file.raw).apply(unguard) if len(file.raw) else file.raw
+        if "question" in cells and "task" in cells and "question" not in labels.inputs:
+            cells = cells[cells["question"].isin(["", labels.question])]
+        tasks, shared, label = _columns(cells, file.name, labels.inputs, ids, answers)
+        cells = cells.assign(**{label: _classes(cells[label], labels).array})
+        if (cells := cells[filled(cells[label])]).empty:
+            notes.append(f"There is no answer in {file.name}: its column {label!r} is empty.")
+            continue
+        known = pd.DataFrame({"task": joined([cells[name] for name in tasks or shared])})
+        if len(lines := known.index[~filled(known["task"])]):
+            raise ValueError(f"{file.name}, line {lines[0]}: a known answer has no task.")
+        known = known.assign(label=cells[label]).join(cells.filter(["weight"]))
+        keys = [(joined([cells[name] for name in shared]), [*shared.values()])] if shared else []
+        tables.append(_matched(known, keys, labels, notes))
+    return known_table(tables, "A file of known answers")
+
+
+def _columns(
+    cells: pd.DataFrame,
+    file: str,
+    inputs: pd.DataFrame,
+    ids: Sequence[Sequence[str]],
+    answers: Sequence[Sequence[str]],
+) -> tuple[list[str], dict[str, str], str]:
+    """Return the task's columns, the input that each other column stands for, and the answer's."""
     labels = best_named(cells.columns, answers)
-    others = [column for column in cells.columns if column not in labels]
-    tasks, shared = best_named(others, tiers), _shared(others, inputs)
+    others = [name for name in cells.columns if name not in labels]
+    bare = {name: name[6:] if name.lower()[:6] in ("input.", "input:") else name for name in others}
+    shared = {name: found[0] for name in others if (found := matches(bare[name], inputs.columns))}
+    tasks = best_named(others, ids)
     if len(cells.columns) == 2 and len(tasks or shared) + len(labels) == 1:
         tasks = tasks or (others if labels else [])
-        labels = labels or [column for column in others if column not in (tasks or shared)]
-    if len(task) > 1 and len(tasks) == len(task):
-        tasks = [best_named(tasks, [[part]])[0] for part in task]
-    elif len(tasks) > 1:
-        tasks = []
+        labels = labels or [name for name in others if name not in (tasks or shared)]
+    if len(tasks) > 1:  # Either the caller named them all, or it is unclear which is meant.
+        tasks = [name for part in ids[0] for name in matches(part, tasks)]
     if len(labels) != 1 or not (tasks or shared):
-        raise ValueError(
-            f"{name}: gold needs a header with the columns task and label, "
-            f"not {listing(cells.columns)}."
+        needs = "known answers need a header with the columns task and label"
+        raise ValueError(f"{file}: {needs}, not {listing(cells.columns)}.")
+    return tasks, shared, labels[0]
+
+
+def _classes(given: Text, labels: Labels) -> Text:
+    """Return known answers as the workers' labels spell them. NA is empty unless it is one."""
+    used = labels.table["label"].unique().tolist()
+    exact = getattr(labels.batches, "exact", False)
+    spelt = {"NA": "", EMPTY: ""} | {name: name for name in used}
+    alike = {} if exact else {class_key(name): name for name in used}
+    given = choices(given)
+    if labels.kind == "multiple":
+        given = mapped(
+            given, lambda c: c if c in ("", "NA") else ticks.join(ticks.split(c.replace(EMPTY, "")))
         )
-    cells = cells[filled(cells[labels[0]])]
-    if cells.empty:
-        notes.append(f"There is no gold in {name}: its column {labels[0]!r} is empty.")
-    ids = joined([cells[column] for column in tasks or shared])
-    if len(lines := ids.index[~filled(ids)]):
-        raise ValueError(f"{name}, line {lines[0]}: a gold answer has no task.")
-    gold = pd.DataFrame({"task": ids, "label": cells[labels[0]]})
-    if "weight" in cells:
-        gold["weight"] = cells["weight"]
-    if not _absent(ids, inputs.index.to_series()).all():
-        return gold
+    return mapped(given, lambda cell: spelt.get(cell, alike.get(class_key(cell), cell)))
+
+
+def _matched(
+    known: pd.DataFrame, keys: list[tuple[Text, list[str]]], labels: Labels, notes: list[str]
+) -> pd.DataFrame:
+    """Return known answers under the ids of the tasks, which an input may stand in for."""
+    tasks, moved = labels.inputs.index, labels.aliases.get("task", {})
+    ids = mapped(known["task"], lambda old: moved.get(old, old))
+    plain = mapped(ids, id_key)
+    ids = ids.mask((positions(ids, tasks) < 0) & (positions(plain, tasks) >= 0), plain)
+    known = known.assign(task=ids.array)
+    if (positions(ids, tasks) >= 0).any():
+        return known
     # Gold is often written before the platform numbers the tasks, and names them by an input.
-    keys = [(joined([cells[each] for each in shared]), [*shared.values()])] if shared else []
-    for key, columns in [*keys, *((ids, [column]) for column in inputs.columns)]:
-        found = pd.Series(inputs.index, joined([inputs[each] for each in columns]), name="found")
+    inputs = trimmed(labels.inputs)
+    for key, names in [*keys, *((known["task"], [name]) for name in inputs.columns)]:
+        found = pd.Series(tasks, joined([inputs[name] for name in names]), name="found")
         if 2 * found.index.nunique() <= len(found):  # It names groups of tasks, such as batches.
             continue
-        matched = gold.assign(key=key).join(found, on="key").reset_index(drop=True)
-        if matched["found"].notna().any():
-            notes.append(f"Gold was matched to tasks by the input {listing(columns)}.")
-            return matched.assign(task=matched["found"].fillna(matched["task"]))[["task", "label"]]
-    return gold
-
-
-def _shared(columns: Sequence[str], inputs: pd.DataFrame) -> dict[str, str]:
-    """Return the input that each column stands for, with or without a platform's prefix."""
-    bare = {
-        name: name[6:] if name.lower()[:6] in ("input.", "input:") else name for name in columns
-    }
-    return {name: found[0] for name in columns if (found := matches(bare[name], inputs.columns))}
-
-
-def overruled(gold: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
-    """Return both tables of gold as one. Where both name a task, `newer` stands."""
-    return pd.concat([gold[_absent(gold["task"], newer["task"])], newer], ignore_index=True)
-
-
-def read_known(sources: Source | Sequence[Source], labels: Labels) -> pd.DataFrame:
-    """Return task, label and any weight, from files of known answers about `labels`."""
-    listed = sources if isinstance(sources, list | tuple) else [sources]
-    return known_table([read_gold(each, labels.inputs, [], labels.question, []) for each in listed])
-
-
-def with_gold(labels: Labels, source: Source) -> Labels:
-    """Return labels that were read already, with the gold in a file or DataFrame added."""
-    notes = list(labels.notes)
-    gold = overruled(labels.gold, read_gold(source, labels.inputs, [], labels.question, notes))
-    notes += gold_notes(gold, labels.table)
-    return replace(labels, gold=gold, notes=tuple(dict.fromkeys(notes)))
+        both = known.assign(key=key).join(found, on="key").reset_index(drop=True)
+        if both["found"].notna().any():
+            notes.append(f"Known answers were matched to tasks by the input {listing(names)}.")
+            return both.assign(task=both["found"].fillna(both["task"]))[known.columns]
+    return known
 
 
 def gold_notes(gold: pd.DataFrame, table: pd.DataFrame) -> list[str]:
     """Return what a reader should know about gold that does not match the labels."""
-    notes = []
     if gold.empty:
         return []
-    if len(unseen := gold["task"][_absent(gold["task"], table["task"])].unique()):
-        notes.append(f"Gold for tasks that have no labels: {listing(unseen, 5)}.")
-    if len(unused := gold["label"][_absent(gold["label"], table["label"])].unique()):
-        notes.append(f"Gold classes that no worker chose: {listing(unused, 5)}.")
-    if len(open_ended := gold["task"][gold["task"].duplicated()].unique()):
-        notes.append(f"Tasks with several gold answers, all accepted: {listing(open_ended, 5)}.")
-    return notes
-
-
-def _absent(values: "pd.Series[str]", others: "pd.Series[str]") -> "pd.Series[bool]":
-    return pd.Series(pd.Index(others.unique()).get_indexer(pd.Index(values)) < 0, values.index)
+    task, label = (gold[c][positions(gold[c], table[c].unique()) < 0] for c in ("task", "label"))
+    found = {
+        "Gold for tasks that have no labels": task,
+        "Gold classes that no worker chose": label,
+        "Tasks with several gold answers, all accepted": gold["task"][gold["task"].duplicated()],
+    }
+    return [f"{what}: {listing(values, 5)}." for what, values in found.items() if len(values)]

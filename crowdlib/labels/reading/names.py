@@ -1,89 +1,56 @@
 """What people call their columns. An earlier list of names wins over a later one."""
 
+import re
 from collections.abc import Iterable, Sequence
 
-from crowdlib.tables.cells import name_key
+from crowdlib.tables.delimited import name_key
 
 _THINGS = [
-    "item",
-    "unit",
-    "subject",
-    "question",
-    "example",
-    "instance",
-    "sample",
-    "object",
-    "document",
-    "doc",
-    "hit",
+    *("item", "unit", "subject", "question", "example", "instance", "sample", "object"),
+    *("document", "doc", "hit"),
 ]
-_CONTENT = [
-    "image",
-    "img",
-    "text",
-    "sentence",
-    "tweet",
-    "video",
-    "audio",
-    "file",
-    "filename",
-    "url",
-]
-PEOPLE = [
-    "worker",
-    "annotator",
-    "rater",
-    "coder",
-    "judge",
-    "labeler",
-    "labeller",
-    "performer",
-    "reviewer",
-    "grader",
-    "assessor",
-    "contributor",
-    "volunteer",
-    "turker",
-    "participant",
-    "respondent",
-    "observer",
-    "user",
-]
-_ANSWERS = ["answer", "response", "rating", "judgment", "judgement", "annotation", "choice", "vote"]
+_MEDIA = ["image", "img", "text", "sentence", "tweet", "video", "audio", "file", "filename", "url"]
+PEOPLE = {
+    *("worker", "annotator", "rater", "coder", "judge", "labeler", "labeller", "performer"),
+    *("reviewer", "grader", "assessor", "contributor", "volunteer", "turker", "participant"),
+    *("respondent", "observer", "user"),
+}
+ANSWERS = {
+    *("label", "answer", "response", "rating", "judgment", "judgement", "annotation", "choice"),
+    *("vote", "class", "category"),
+}
+CONTENT = {*_MEDIA, "html", "path", "photo", "prompt", "body", "title", "content", "passage"}
+REMARKS = {
+    *("comment", "comments", "note", "notes", "feedback", "remark", "remarks", "explanation"),
+    *("explain", "rationale", "justification", "submit", "timestamp", "duration", "seconds"),
+    *("confidence", "time", "date", "elapsed"),
+}
+PERSONAL = PEOPLE | {"ip", "email", "mail", "name", "username", "session"}
+DERIVED = {  # Worked out from answers.
+    *("majority", "consensus", "final", "agreement", "adjudicated", "resolved", "votes"),
+    *("total", "mean", "average", "sum", "prediction", "predicted", "suggestion"),
+}
 
 TASK = [
     ["task"],
     ["taskid"],
-    [thing + "id" for thing in _THINGS + _CONTENT],
+    [thing + "id" for thing in _THINGS + _MEDIA],
     _THINGS,
-    ["id"],
-    _CONTENT + [thing + kind for thing in _CONTENT for kind in ("url", "path", "name", "file")],
+    ["id", "idx"],
+    _MEDIA + [thing + kind for thing in _MEDIA for kind in ("url", "path", "name", "file")],
 ]
 WORKER = [
     ["worker"],
     [person + "id" for person in PEOPLE],
-    PEOPLE,
+    [*PEOPLE],
     [person + kind for person in PEOPLE for kind in ("name", "username", "email", "initials")],
     [verb + "by" for verb in ("annotated", "labeled", "labelled", "rated", "coded", "completed")],
 ]
-LABEL = [["label", *_ANSWERS, "class", "category"]]
+LABEL = [[*ANSWERS]]
 GOLD = [
     [
-        "gold",
-        "golden",
-        "goldlabel",
-        "goldanswer",
-        "goldstandard",
-        "labelgold",
-        "answergold",
-        "truth",
-        "groundtruth",
-        "truelabel",
-        "trueanswer",
-        "correctlabel",
-        "correctanswer",
-        "expectedlabel",
-        "expectedanswer",
+        *("gold", "golden", "goldstandard", "labelgold", "answergold", "truth", "groundtruth"),
+        *(a + b for a in ("gold", "true", "correct", "expected") for b in ("label", "answer")),
     ]
 ]
 
@@ -98,3 +65,12 @@ def best_named(columns: Iterable[str], tiers: Sequence[Sequence[str]]) -> list[s
     wanted = (set(map(name_key, tier)) for tier in tiers)
     found = ([name for name in keys if keys[name] in tier] for tier in wanted)
     return next(filter(None, found), [])
+
+
+def words(name: str) -> set[str]:
+    """Return the words of a column's name.
+
+    >>> sorted(words("workerIP_2"))
+    ['ip', 'worker']
+    """
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold()))

@@ -1,18 +1,27 @@
-"""Which of an export's questions the labels answer."""
+"""Which of an export's columns are questions, what their answers mean, and which are inputs."""
 
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
-from crowdlib.labels.reading.columns import Text, filled, words
-from crowdlib.labels.reading.description import Export, listing
-from crowdlib.labels.reading.privacy import is_personal
+from crowdlib._types import Bools
+from crowdlib.labels.reading import columns
+from crowdlib.labels.reading.columns import Text, filled, pick, sample
+from crowdlib.labels.reading.description import Export, Question, listing
+from crowdlib.labels.reading.names import CONTENT, DERIVED, PERSONAL, REMARKS, words
+from crowdlib.labels.reading.nested import EMPTY, NO_CLASS, choices
+from crowdlib.tables import ticks
+from crowdlib.tables.asking import Unclear
 
-REMARKS = {
-    *("comment", "comments", "note", "notes", "feedback", "remark", "remarks", "explanation"),
-    *("rationale", "justification", "submit", "timestamp", "duration", "seconds"),
-}
-CONTENT = {"text", "url", "image", "img", "audio", "video", "html", "sentence", "filename", "path"}
+OUT_OF_SCOPE = "Spans, boxes, free text and rankings are out of scope."
+NUMBER = r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?"
+
+
+class SeveralQuestions(Unclear):
+    """The export surely asks each of the questions that `tries` names."""
 
 
 def choose_question(
@@ -20,42 +29,67 @@ def choose_question(
     answers: Mapping[str, Text],
     prefix: str = "",
     unlikely: Collection[str] = (),
-) -> str:
-    """Return the question that the caller named, or else the only one that asks for a class.
+    *,
+    answered: Bools | None = None,
+    separators: Sequence[str] = ("|",),
+    sure: bool = True,
+) -> Question:
+    """Return the question that the caller named, or else the only one.
 
-    `unlikely` are columns that are probably not questions, and are read only if named.
+    `unlikely` are columns that are probably not questions, and `sure` says that the others are.
+    In a row that is `answered`, an empty cell under tick boxes ticks nothing.
     """
-    if export.request.label is not None:
-        name = export.resolve("label", export.request.label, answers, prefix)
-        if f"{name} (2)" in answers:
-            export.notes.append(f"Two columns are called {name!r}. The first was read.")
-        return name
-    names = class_questions(answers, unlikely)
-    if not names:
-        raise export.error(
-            f"none of {listing(export.cells.columns)} holds answers that are classes. "
-            "If one does, name it with label=."
-        )
+    names = export.named("label", answers, prefix)
     if len(names) > 1:
-        raise export.error(
-            f"the answer could be any of {listing(prefix + name for name in names)}. "
-            "Name one with label=."
-        )
-    others = [name for name in answers if name not in {*names, *unlikely}]
-    if others := [prefix + name for name in others if filled(answers[name]).any()]:
-        export.notes.append(f"Not read, unless named with label=: {listing(others, 10)}.")
-    return names[0]
+        raise export.error("label= takes one of this export's questions.", {"label": names[0]})
+    if names and f"{names[0]} (2)" in answers:
+        export.notes.append(f"Two columns are called {names[0]!r}. The first was read.")
+    if not names:
+        names = _questions(answers, unlikely, export.request.every and sure)
+        if not names:
+            raise export.error(f"no column holds answers that are classes. {OUT_OF_SCOPE}")
+        if len(names) > 1:
+            problem = f"the answer could be any of {listing(prefix + name for name in names)}."
+            error = export.error(problem, *({"label": name} for name in names))
+            raise SeveralQuestions(*error.args) if sure else error
+        others = [name for name in answers if name not in {*names, *unlikely}]
+        if others := [prefix + name for name in others if filled(answers[name]).any()]:
+            export.notes.append(f"Not read, unless named with label=: {listing(others, 10)}.")
+    question = read_question(export, names[0], answers[names[0]], separators)
+    if question.kind != "multiple" or answered is None:
+        return question
+    blank = answered & ~filled(question.label)
+    for name in answers.keys() - {question.name, *unlikely}:
+        blank &= ~_never_shown(blank, answers[name], answered)
+    return question._replace(label=question.label.mask(blank, ticks.NOTHING))
 
 
-def class_questions(answers: Mapping[str, Text], unlikely: Collection[str] = ()) -> list[str]:
-    """Return the columns that may ask for one class. None of the `tests` removes them all."""
-    names = [name for name in answers if _may_be_classes(answers[name]) and not is_personal(name)]
+def _never_shown(blank: Bools, other: Text, answered: Bools) -> Bools:
+    """Return the rows whose answer to another question, beyond chance, hides this one."""
+    codes = columns.groups(other)
+    rows, blanks = np.bincount(codes, answered), np.bincount(codes, blank)
+    unlucky = (blank.sum() / answered.sum()) ** rows < 0.01 / len(rows)
+    return np.asarray((rows == blanks) & unlucky)[codes] & filled(other)
+
+
+def _questions(answers: Mapping[str, Text], unlikely: Collection[str], every: bool) -> list[str]:
+    """Return the columns that ask for classes. None of the `tests` removes them all."""
+    given = {name: choices(sample(column)) for name, column in answers.items()}
+    moments = r"\d+[-/.]\d+[-/.]\d+[ T]\d+:\d\d"
+    names = [
+        name
+        for name, cells in given.items()
+        if not (cells[:100].str.match(moments).all() or (cells == NO_CLASS).any())
+    ]
+    shown = [answers[name][:200].tolist() for name in unlikely if name in answers]
     tests: list[Callable[[str], bool]] = [
-        lambda name: not words(name) & REMARKS,
         lambda name: name not in unlikely,
-        lambda name: not is_free_text(answers[name]),
-        lambda name: not _sample(answers[name]).str.contains(r"[|\n]").any(),
-        lambda name: len(given := _sample(answers[name])) < 50 or given.nunique() > 1,
+        lambda name: not words(name) & REMARKS,
+        lambda name: not is_free_text(given[name]),
+        lambda name: len(given[name]) < 5 or not given[name].is_unique or _is_scale(given[name]),
+        lambda name: len(given[name]) < 10 or given[name].nunique() > 1,
+        lambda name: not any(_copied(answers[name][:200].tolist(), each) for each in shown),
+        lambda name: every or not given[name].str.contains(r"[|\n]").any(),
     ]
     for test in tests:
         if len(names) > 1:
@@ -63,18 +97,82 @@ def class_questions(answers: Mapping[str, Text], unlikely: Collection[str] = ())
     return names
 
 
-def _may_be_classes(column: Text) -> bool:
-    """Return whether a column holds anything, other than dates with times."""
-    start = column.iloc[np.flatnonzero(filled(column))[:100]]
-    return not start.str.match(r"\d+[-/.]\d+[-/.]\d+[ T]\d+:\d\d").all()
+def _copied(cells: list[str], shown: list[str]) -> bool:
+    """Return whether most cells repeat words from an input."""
+    copies = [len(cell) > 3 and cell in text for cell, text in zip(cells, shown, strict=False)]
+    return 2 * sum(copies) > sum(map(bool, cells))
 
 
-def is_free_text(column: Text) -> bool:
-    """Return whether most answers differ from every other, as prose and ids do."""
-    given = _sample(column)
-    return given.nunique() > max(20, 0.8 * len(given))
+def is_free_text(given: Text) -> bool:
+    """Return whether most cells differ from every other, as prose and ids do, and are no scale."""
+    if given.nunique() <= 0.8 * len(given) or len(given) < 5:
+        return False
+    if _is_scale(given):
+        return len(given) > 100 and given.is_unique and bool(given.str.isdigit().all())
+    return len(given) > 25 or given.str.count(" ").median() >= 3
 
 
-def _sample(column: Text) -> Text:
-    given = column[filled(column)]
-    return given[:: len(given) // 20_000 + 1]
+def _is_scale(given: Text) -> bool:
+    return bool(given.str.fullmatch(NUMBER).all())
+
+
+def read_question(
+    export: Export, name: str, column: Text, separators: Sequence[str] = ("|",)
+) -> Question:
+    """Return a column of answers as labels, with ticks in sorted order."""
+    codes, found = pd.factorize(column)
+    labels = choices(pd.Series(found)).tolist()
+    if NO_CLASS in labels:
+        raise export.error(f"the answers in {name!r} are not classes. {OUT_OF_SCOPE}")
+    listed = any("|" in new and new != old for new, old in zip(labels, found, strict=True))
+    for separator in ["|"] if listed else separators:
+        sets = [re.split(separator.replace("|", r"\|"), label) for label in labels]
+        if listed or _are_ticks(sets, strict=separator not in ("|", r"\r?\n")):
+            sets = [[] if each == [EMPTY] else each for each in sets]
+            labels = [label and ticks.join(each) for label, each in zip(labels, sets, strict=True)]
+            return Question(name, pick(labels, codes), "multiple")
+    labels = ["" if label == EMPTY else label for label in labels]
+    return Question(name, column if labels == found.tolist() else pick(labels, codes))
+
+
+def _are_ticks(sets: list[list[str]], strict: bool) -> bool:
+    """Return whether the parts of labels are options, which turn up in other labels too.
+
+    A comma may be part of a class, as in "Yes, surely", so with `strict` every part must.
+    """
+    several = [{part.strip() for part in each} for each in sets if len(each) > 1]
+    uses = Counter(part.strip() for each in sets for part in set(each)) if several else Counter()
+    return any((all if strict else any)(uses[part] > 1 for part in each) for each in several)
+
+
+def task_inputs(
+    export: Export, names: Collection[str], task: Text, worker: Text, label: Text
+) -> tuple[dict[str, Text], list[str]]:
+    """Return those of these columns that are the task's own, and which of them are doubtful.
+
+    The export does not say where they come from, and none differs within a task. A column is
+    the task's if different workers were given the same value, unless it holds earlier answers.
+    """
+    named = [name for name in export.named("inputs") if name in export.cells.columns]
+    if named or not names:
+        return {name: export.raw[name] for name in named}, []
+    codes = columns.groups(task)
+    second = np.flatnonzero(pick(worker, columns.first_rows(codes)[codes]) != worker)
+    second = second[:: len(second) // 20_000 + 1]
+    own, doubtful = [], []
+    for name in names:
+        shared, parts = sample(pick(export.cells[name], second)), words(name)
+        if holds_answers(name, export.cells[name], label):
+            continue
+        if shared.nunique() > bool(parts & (PERSONAL | REMARKS)):
+            own.append(name)
+        elif parts & CONTENT and not parts & (PERSONAL - {"name"} | REMARKS):
+            doubtful.append(name)
+    if withheld := [n for n in names if n not in own and filled(export.cells[n]).any()]:
+        export.notes.append(f"Not uploaded, unless named with inputs=: {listing(withheld, 10)}.")
+    return {name: export.raw[name] for name in names if name in own + doubtful}, doubtful
+
+
+def holds_answers(name: str, column: Text, label: Text) -> bool:
+    """Return whether a column holds the question's classes, or something worked out from them."""
+    return bool(words(name) & DERIVED) or sample(column).isin(sample(label).unique()).mean() > 0.5

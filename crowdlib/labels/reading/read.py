@@ -1,219 +1,264 @@
-"""The path that every export takes: files, answers, an account of each, and `Labels`."""
+"""The path that every export takes: files, a platform's answers, checks, and `Labels`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from crowdlib._types import Ints
+from crowdlib import _checks
 from crowdlib.labels.export import Labels
-from crowdlib.labels.reading import accounts, privacy, spelling
-from crowdlib.labels.reading.batches import original_ids
-from crowdlib.labels.reading.columns import Text, constant, filled, first_rows, groups, pick
-from crowdlib.labels.reading.description import Answers, Export, Names, Request, as_list, listing
-from crowdlib.labels.reading.files import File, open_files, stack
-from crowdlib.labels.reading.gold import gold_notes, overruled, read_gold
+from crowdlib.labels.reading import accounts, checks
+from crowdlib.labels.reading.batches import Batch, Batches, first_showings
+from crowdlib.labels.reading.columns import Text, constant, filled, mapped, pick, plain
+from crowdlib.labels.reading.description import REJECTED, TAINTED, Answers, Export, Request
+from crowdlib.labels.reading.files import File, as_sources, open_files, stack
+from crowdlib.labels.reading.gold import gold_notes, read_known
+from crowdlib.labels.reading.identity import hide_addresses
 from crowdlib.labels.reading.names import GOLD, best_named
-from crowdlib.tables.cells import Source
+from crowdlib.labels.reading.platforms import PLATFORMS
+from crowdlib.labels.reading.platforms.plain import LAYOUTS
+from crowdlib.labels.reading.questions import SeveralQuestions
+from crowdlib.tables import ticks
+from crowdlib.tables.asking import Unclear
+from crowdlib.tables.cells import Dialect, trimmed
+from crowdlib.tables.known import known_table
+from crowdlib.tables.sources import Source
+
+Columns: TypeAlias = str | Sequence[str] | None
 
 
 def read_labels(
     path: Source | Iterable[Source],
-    task: Names = None,
-    worker: Names = None,
-    label: str | None = None,
+    task: Columns = None,
+    worker: Columns = None,
+    label: Columns = None,
     *,
-    gold: Source | None = None,
+    gold: Source | Iterable[Source] | None = None,
+    inputs: Columns = None,
+    layout: str | None = None,
+    header: bool = True,
+    missing: str | None = None,
+    encoding: str | None = None,
+    quotes: str | None = None,
     rejected: bool = False,
     workflow: str | int | None = None,
     sheet: str | None = None,
     exact: bool = False,
 ) -> Labels:
-    """Return the labels in a platform's export, or in a long or wide table.
+    """Return the labels in a platform's export, or in a plain table.
 
-    The format is recognised from the columns: Mechanical Turk, Toloka, Label Studio, Zooniverse,
-    Appen, or a plain table. Where that leaves a choice open, a `ValueError` lists the candidates.
+    The format is recognised from the columns. Where that leaves a choice open, or the result
+    makes no sense, a `ValueError` says what was seen and which options to try.
 
     Parameters
     ----------
-    path
-        A file or a DataFrame, or a list of them. An answer that is in several counts once.
-    task, worker, label
-        The columns, or for `label` the question. Several `task` columns together name a task.
-        Several `worker` columns are the raters of a wide table.
-    gold
-        A file or DataFrame of task and label. An input column, such as an image's address, may
-        stand in for the task. For its tasks it replaces the export's own gold.
-    rejected
-        Also count rejected and tainted work.
-    workflow, sheet
-        The Zooniverse workflow, by id or name, and the sheet of a workbook.
-    exact
-        Keep apart classes that differ only in letter case, and classes or ids such as 1 and 1.0.
+    path : A file, a folder or a DataFrame, or a list of them, oldest first.
+    task : The task's column. Several together name a task. In a form, the tasks' columns.
+    worker : The worker's column. Several are the raters of a wide table.
+    label : The answer's column or question. Several are one-hot columns, or tick boxes.
+    gold : Files or DataFrames of task and label, which overrule the export's own gold.
+    inputs : The columns that belong to the task, and so go into the next upload.
+    layout : What a plain table has a row for. "long": an answer. "wide": a task, with a column
+        per rater. "lists": a task, with a list of answers. "form": a worker.
+    header : False if the first row holds data. The columns are then called 1, 2, 3 and so on.
+    missing : The text that stands for an empty cell, such as NA. "" says that NA is a class.
+    encoding : The text's encoding, such as cp1252, unless it is UTF-8 or has a byte order mark.
+    quotes : "csv" if quotation marks enclose cells, or "text" if they are ordinary characters.
+    rejected : Also count rejected and tainted work.
+    workflow : The Zooniverse workflow, by id or name.
+    sheet : The sheet of a workbook.
+    exact : Keep apart classes that differ only in letter case, and values such as 1 and 1.0.
 
     Examples
     --------
     >>> import pandas as pd
     >>> import crowdlib as cl
     >>> wide = pd.DataFrame({"item": ["007", "7"], "ann": ["a", "b"], "bo": ["a", None]})
-    >>> labels = cl.read_labels(wide)
-    >>> labels.table
+    >>> cl.read_labels(wide).table
       task worker label
     0  007    ann     a
     1  007     bo     a
     2    7    ann     b
-    >>> labels.dropped[["task", "worker", "reason"]]
-      task worker     reason
-    0    7     bo  no answer
     """
-    label, chosen, title = (
-        None if name is None else str(name) for name in (label, workflow, sheet)
+    options = dict(locals())
+    read = partial(_read, as_sources(options.pop("path")), every=False)
+    return next(iter(_read_or_ask(read, options).values()))
+
+
+def read_questions(
+    path: Source | Iterable[Source],
+    task: Columns = None,
+    worker: Columns = None,
+    label: Columns = None,
+    **options: Any,
+) -> dict[str, Labels]:
+    """Return the labels for each of an export's questions. The options are those of `read_labels`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import crowdlib as cl
+    >>> table = pd.DataFrame({"task": 1, "worker": ["p", "q"], "tree": ["oak", "elm"]})
+    >>> list(cl.read_questions(table.assign(height=[3, 4])))
+    ['tree', 'height']
+    """
+    defaults = read_labels.__kwdefaults__ or {}
+    if unknown := options.keys() - defaults.keys():
+        raise TypeError(f"read_questions has no option {', '.join(sorted(unknown))}")
+    options = defaults | options | {"task": task, "worker": worker, "label": label}
+    return _read_or_ask(partial(_read, as_sources(path), every=True), options)
+
+
+def _read_or_ask(
+    read: Callable[[dict[str, Any]], dict[str, Labels]], options: dict[str, Any]
+) -> dict[str, Labels]:
+    """Read, or else refuse with a first suggestion that has been tried and is complete."""
+    try:
+        return read(options)
+    except MemoryError:
+        raise ValueError("The export is too large for the memory that is free") from None
+    except Unclear as error:
+        problem, tries = error.problem, [dict(each) for each in error.tries]
+    for place, fix in enumerate(tries[:3]):
+        for _ in range(4):
+            try:
+                read(options | fix)
+            except ValueError as error:
+                if not isinstance(error, Unclear) or not error.tries:
+                    break
+                fix |= error.tries[0]
+            else:
+                raise Unclear(problem, *tries[place:])
+    raise Unclear(problem, *tries)
+
+
+def _read(sources: list[Source], options: dict[str, Any], every: bool) -> dict[str, Labels]:
+    for name, allowed in ("layout", LAYOUTS), ("quotes", ["csv", "text"]):
+        if options[name] is not None:
+            _checks.choice(name, options[name], allowed)
+    task, worker, label, inputs, workflow, sheet = (
+        _as_list(options[name])
+        for name in ("task", "worker", "label", "inputs", "workflow", "sheet")
     )
-    request = Request(task, worker, label, chosen)
-    files = open_files(path, as_list(task) + as_list(worker) + as_list(label), title)
-    names = [file.name for file in files]
-    notes = [f"{file.name} has no rows." for file in files if file.cells.empty]
-    formats = _by_format(file for file in files if not file.cells.empty)
-    if not formats:
+    request = Request(
+        task,
+        worker,
+        label,
+        inputs,
+        next(iter(workflow), None),
+        options["layout"],
+        options["missing"],
+        every,
+    )
+    dialect = Dialect(
+        next(iter(sheet), None), options["encoding"], options["header"], options["quotes"]
+    )
+    files = open_files(sources, [*task, *worker, *label], dialect)
+    notes = [f"{file.name} has no rows." for file in files if file.raw.empty]
+    if len(notes) == len(files):
         raise ValueError(" ".join(notes))
-    parts = [_read(group, names, request, notes) for group in formats]
-    answers, tables, golds, inputs = zip(*parts, strict=True)
-    rows, known = pd.concat(tables, ignore_index=True), pd.concat(golds, ignore_index=True)
-    shown = inputs[0] if len(inputs) == 1 else pd.concat(inputs).groupby(level=0).first().fillna("")
-    if gold is not None:
-        known = overruled(known, read_gold(gold, shown, as_list(task), answers[0].question, notes))
-    rows["worker"] = privacy.numbered(rows["worker"], "address", privacy.ADDRESS)
-    shown = _respell(rows, known, shown, exact, notes)
-    rows["reason"] = accounts.reasons(rows, rejected)
+    try:
+        results = [_labels(files, request, notes, options)]
+    except SeveralQuestions as error:
+        if not every:
+            raise
+        asked = (replace(request, label=[each["label"]]) for each in error.tries)
+        results = [_labels(files, each, notes, options) for each in asked]
+    return {labels.question: labels for labels in results}
 
-    left = filled(rows["reason"])
-    table = rows.loc[~left, ["task", "worker", "label"]].reset_index(drop=True)
-    dropped = rows.loc[left, ["file", "line", "task", "worker", "label", "reason"]]
-    dropped = dropped.reset_index(drop=True).assign(file=pick(names, dropped["file"].to_numpy()))
-    known = known.drop_duplicates(ignore_index=True)
-    if (dropped["reason"] == accounts.REPEAT).sum() > len(table) / 4:
-        notes.append("Many answers repeat a worker and task. Do more columns name the task?")
-    log = accounts.teaching_log(rows, notes)
-    return Labels(
-        table,
-        known,
-        dropped,
-        shown,
-        log,
-        platform=" and ".join(dict.fromkeys(group[0].platform.name for group in formats)),
-        question=" and ".join(dict.fromkeys(each.question for each in answers)),
-        notes=tuple(dict.fromkeys(notes + gold_notes(known, table))),
-        slots=answers[0].slots,
+
+def _as_list(names: object) -> list[str]:
+    listed = names if isinstance(names, list | tuple | pd.Index) else [names]
+    return [str(name) for name in listed if name is not None]
+
+
+def _labels(
+    files: Sequence[File], request: Request, notes: list[str], options: dict[str, Any]
+) -> Labels:
+    formats: dict[Any, list[int]] = {}  # A platform's files are read as one table.
+    for place, file in enumerate(files):
+        if not file.raw.empty:
+            shape = () if file.platform.header else frozenset(map(str.lower, file.raw.columns))
+            formats.setdefault((file.platform, shape), []).append(place)
+    notes = list(notes)
+    parts = [_batch(files, each, request, notes, options["rejected"]) for each in formats.values()]
+    labels = Batches(parts, [file.name for file in files], notes, options["exact"]).labels()
+    notes, gold = list(labels.notes), labels.gold
+    if options["gold"] is not None and not (
+        isinstance(options["gold"], list) and not options["gold"]
+    ):
+        given = read_known(options["gold"], labels, options["encoding"], request.task, notes)
+        gold = known_table([gold, given], extra=()).drop_duplicates(ignore_index=True)
+    return replace(labels, gold=gold, notes=(*notes, *gold_notes(gold, labels.table)))
+
+
+def _batch(
+    files: Sequence[File], places: list[int], request: Request, notes: list[str], rejected: bool
+) -> Batch:
+    """Return the answers in those of the files that are of one format."""
+    platform, tables = files[places[0]].platform, [files[place].raw for place in places]
+    raw, file = stack(tables), np.repeat(places, [len(table) for table in tables])
+    line, cells = np.concatenate([table.index for table in tables]), trimmed(raw)
+    if request.missing is None:
+        request = replace(request, missing=tables[0].attrs.get("missing"))
+    if request.missing:
+        cells = cells.mask(cells == request.missing, "")
+    export = Export(cells, raw, file, [each.name for each in files], request, notes)
+    units = checks.units_rows(export)
+    if units.any():
+        notes.append(f"Line {line[units][0]} holds units or notes, and was passed over.")
+        cells, raw = (each[~units].reset_index(drop=True) for each in (cells, raw))
+        export, line = replace(export, cells=cells, raw=raw, file=file[~units]), line[~units]
+    answers = platform.answers(export)
+    row = np.arange(len(cells)) if answers.row is None else answers.row
+    source = np.arange(len(answers.task)) if answers.own_inputs else row
+    answers = replace(answers, gold=_gold(answers, source, notes))
+    answers = checks.without_na(export, answers, platform is PLATFORMS[-1])
+    checks.check_labels(export, answers)
+    rows = _rows(answers, export.file[row], line[row], rejected)
+    renumbers = platform.renumbers and not request.task
+    rows = rows.assign(renumbers=renumbers, installs=platform.installs, reshows=platform.reshows)
+    first = first_showings(rows)
+    shown = export.named("inputs", answers.inputs) or answers.inputs
+    originals = pd.DataFrame(
+        {n: pick(answers.inputs[n], source[first]).array for n in shown}, first
     )
+    name, _, kind = answers.question
+    return Batch(platform, name, kind, rows, originals, answers.doubtful)
 
 
-def _respell(
-    rows: pd.DataFrame, gold: pd.DataFrame, inputs: pd.DataFrame, exact: bool, notes: list[str]
-) -> pd.DataFrame:
-    """Give each id and class one spelling in `rows` and `gold`, and return the inputs to match."""
-    values = {role: pd.Index(rows[role].unique()) for role in ("worker", "label")}
-    values["task"] = inputs.index.append(pd.Index(gold["task"])).unique()
-    notes += [note for role in values for note in spelling.doubts(role, values[role])]
-    if exact:
-        return inputs
-    changes = {role: spelling.id_spellings(values[role]) for role in ("task", "worker")}
-    changes["label"] = spelling.class_spellings(rows["label"], gold["label"])
-    for role, changed in changes.items():
-        notes += spelling.merged(changed)
-        for table in rows, gold:
-            if changed and role in table:
-                table[role] = table[role].map(changed).fillna(table[role]).astype(str)
-    return inputs.rename(changes["task"]).groupby(level=0).first() if changes["task"] else inputs
+def _rows(answers: Answers, file: Any, line: Any, rejected: bool) -> pd.DataFrame:
+    size, label = len(file), answers.question.label
+    left_out = {accounts.TOTALS: accounts.totals(answers.task, label, file, line)}
+    left_out |= answers.left_out
+    reason, no, blank = np.zeros(size, np.intp), np.zeros(size, bool), constant("", size)
+    for code, (name, applies) in enumerate(left_out.items(), 1):
+        if not (rejected and name in (REJECTED, TAINTED)):
+            reason[applies & (reason == 0)] = code
+    fields: dict[str, Any] = dict.fromkeys(["gold", "record", "time", "uploaded"], blank)
+    fields |= dict.fromkeys(["prompted", "test", "correct", "lesson"], no)
+    fields |= {name: given for name in fields if (given := getattr(answers, name)) is not None}
+    fields |= {"task": answers.task, "worker": hide_addresses(answers.worker), "label": label}
+    fields |= {"file": file, "line": line, "reason": pick(["", *left_out], reason)}
+    fields["refused"] = left_out.get(REJECTED, no) | left_out.get(TAINTED, no)
+    fields["rule"] = blank if answers.test is None else constant(answers.question.name, size)
+    return pd.DataFrame(fields, copy=False)
 
 
-def _by_format(files: Iterable[File]) -> list[list[File]]:
-    """Group a platform's batches, which are read as one. Plain tables must share a header."""
-    formats: dict[Any, list[File]] = {}
-    for file in files:
-        header = () if file.platform.header else frozenset(file.cells.columns)
-        formats.setdefault((file.platform, header), []).append(file)
-    return list(formats.values())
-
-
-def _read(
-    files: Sequence[File], names: Sequence[str], request: Request, notes: list[str]
-) -> tuple[Answers, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """Return the answers in files of one format, and then their rows, gold and inputs."""
-    platform = files[0].platform
-    origin = np.repeat([file.place for file in files], [len(file.cells) for file in files])
-    lines = np.concatenate([file.cells.index for file in files])
-    answers = platform.answers(Export(stack(files), origin, names, request, notes))
-    if answers.row is not None:
-        origin, lines = origin[answers.row], lines[answers.row]
-    if (totals := accounts.totals(answers.task, answers.label, origin, lines)).any():
-        answers = replace(answers, left_out={accounts.TOTALS: totals} | answers.left_out)
-    if platform.renumbers and len(files) > 1 and request.task is None:
-        task = original_ids(answers.task, answers.inputs, origin)
-        if moved := answers.task[task != answers.task].nunique():
-            notes.append(
-                f"Tasks uploaded again, which keep the id of their first batch: {moved:,}."
-            )
-        answers = replace(answers, task=task)
-    return answers, _rows(answers, origin, lines), _gold(answers, notes), _inputs(answers, notes)
-
-
-def _rows(answers: Answers, origin: Ints, lines: Ints) -> pd.DataFrame:
-    size = len(origin)
-    reason = np.zeros(size, np.intp)
-    for code, applies in enumerate(answers.left_out.values(), 1):
-        reason[applies & (reason == 0)] = code
-    blank, no = constant("", size), np.zeros(size, bool)
-    defaults = {"record": blank, "time": blank, "test": no, "correct": no, "lesson": no}
-    given = {name: getattr(answers, name) for name in ["task", "worker", "label", *defaults]}
-    return pd.DataFrame(
-        defaults
-        | {name: column for name, column in given.items() if column is not None}
-        | {"file": origin, "line": lines, "reason": pick(["", *answers.left_out], reason)}
-        | {"rule": blank if answers.test is None else constant(answers.question, size)},
-        copy=False,
-    )
-
-
-def _gold(answers: Answers, notes: list[str]) -> pd.DataFrame:
-    column = answers.gold
-    if column is None or not filled(column).any():
-        column = _gold_input(answers, notes)
-    gold = pd.DataFrame({"task": answers.task, "label": column}, copy=False)
-    gold = gold[filled(column) & filled(answers.task)].drop_duplicates()
-    if answers.gold_separator and len(gold):
-        gold = gold.assign(label=gold["label"].str.split(answers.gold_separator)).explode("label")
-        gold = gold.assign(label=gold["label"].astype(str).str.strip()).query("label != ''")
-    return gold
-
-
-def _gold_input(answers: Answers, notes: list[str]) -> Text:
-    """Return an uploaded column that is named like gold and holds this question's classes."""
-    for name in best_named(answers.inputs, GOLD):
-        column = answers.inputs[name]
-        given, classes = column[filled(column)].str.lower(), answers.label.unique().tolist()
-        if given.isin([text.lower() for text in classes]).mean() > 0.5:
+def _gold(answers: Answers, source: Any, notes: list[str]) -> Text | None:
+    """Return the export's gold, or else an input that is named like gold and holds its classes."""
+    gold, (_, label, kind) = answers.gold, answers.question
+    for name in best_named(answers.inputs, GOLD) if gold is None or not filled(gold).any() else []:
+        column = pick(plain({name: answers.inputs[name]})[name], source)
+        given = column[filled(column) & (column != "NA")].str.lower()
+        if given.isin([text.lower() for text in label.unique()]).mean() > 0.5:
             notes.append(f"The input column {name!r} was read as gold.")
-            return column
-        if len(given):
+            gold = column
+        elif len(given):
             notes.append(f"The column {name!r} is not gold here: its values are not the classes.")
-    return constant("", len(answers.task))
-
-
-def _inputs(answers: Answers, notes: list[str]) -> pd.DataFrame:
-    task = answers.task
-    for reason in answers.left_out.keys() & {accounts.ELSEWHERE, accounts.TOTALS}:
-        task = task.mask(answers.left_out[reason], "")
-    rows = first_rows(groups(task))
-    rows = rows[filled(task)[rows]]
-    columns = {name: pick(column, rows) for name, column in answers.inputs.items()}
-    personal = [
-        name
-        for name in columns
-        if privacy.is_personal(name) or privacy.holds_addresses(columns[name])
-    ]
-    if personal:
-        notes.append(f"Withheld as personal data, from a next batch too: {listing(personal)}.")
-    inputs = pd.DataFrame(columns, index=range(len(rows))).drop(columns=personal)
-    return inputs.set_axis(pd.Index(pick(answers.task, rows), name="task"))
+    if gold is None or kind != "multiple":
+        return gold
+    return mapped(gold, lambda cell: cell and ticks.join(cell.replace("\n", "|").split("|")))

@@ -16,22 +16,19 @@ _FORMATS = [
 ] + ["%a %b %d %H:%M:%S %z %Y"]
 
 
-def time_order(times: Text) -> tuple[Ints, bool]:
-    """Return the rows from first to last, and whether the times could be read.
+def moments(times: Text) -> Ints | None:
+    """Return numbers that sort as the times do, with empty ones last; None if none can be read.
 
-    Rows with the same time, or with none, keep their order; those with none come last.
-
-    >>> time_order(pd.Series(["10/1/2024 9:00:00", "9/30/2024 23:00:00"]))
-    (array([1, 0]), True)
+    >>> moments(pd.Series(["10/1/2024 9:00:00", "9/30/2024 23:00:00"])).argsort()
+    array([1, 0])
     """
     codes, values = pd.factorize(times)
     given = np.asarray(values != "")
-    moments = _parse(values[given]) if given.any() else None
-    if moments is None:
-        return np.arange(len(times)), False
+    if not given.any() or (found := _parse(values[given])) is None:
+        return None
     keys = np.full(len(values), np.iinfo(np.int64).max)
-    keys[given] = moments
-    return np.argsort(keys[codes], kind="stable"), True
+    keys[given] = found
+    return keys[codes]
 
 
 def _parse(values: "pd.Index[str]") -> Ints | None:
@@ -49,7 +46,7 @@ def _parse(values: "pd.Index[str]") -> Ints | None:
     numbers = pd.Series(values).str.fullmatch(r"\d+(\.\d+)?")
     if numbers.all():  # A spreadsheet's serial days, or seconds since 1970.
         return np.unique(values.astype(float), return_inverse=True)[1]
-    moments = pd.to_datetime(
+    parsed = pd.to_datetime(
         values.str.removesuffix(" UTC"), format="ISO8601", utc=True, errors="coerce"
     )
-    return None if moments.hasnans else np.asarray(moments.astype("int64"))
+    return None if parsed.hasnans else np.asarray(parsed.as_unit("us").astype("int64"))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
-from crowdlib.tables.cells import Source, source_name
+from crowdlib.tables.sources import Source, source_name
 from crowdlib.teaching.fitting import estimates
 from crowdlib.teaching.fitting.log import Log, read_log
 from crowdlib.teaching.fitting.selection import Effort, choose

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
-from crowdlib.tables.cells import Source
+from crowdlib.tables.sources import Source
 from crowdlib.teaching import baum_welch
 from crowdlib.teaching.actions import TEST
 from crowdlib.teaching.chains import arrange

@@ -13,8 +13,10 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Ints
-from crowdlib.tables.cells import Source, name_key, read_table, source_name
+from crowdlib.tables.cells import read_table
+from crowdlib.tables.delimited import name_key
 from crowdlib.tables.ids import as_text
+from crowdlib.tables.sources import Source, source_name
 from crowdlib.teaching.actions import KINDS, LEAVE, NONE, TEACH, TEST, WORK
 from crowdlib.teaching.chains import ALSO, Links, linked
 from crowdlib.teaching.model import MAX_RULES

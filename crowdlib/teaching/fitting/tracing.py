@@ -13,7 +13,7 @@ import numpy as np
 
 from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Bools, Floats, Ints
-from crowdlib.tables.cells import Source
+from crowdlib.tables.sources import Source
 from crowdlib.teaching.actions import LEAVE, NONE, REJECT, TEACH, TEST, WORK
 from crowdlib.teaching.baum_welch import GUESS, LEAVING, SHARE, SLIP, to_table
 from crowdlib.teaching.belief import bayes

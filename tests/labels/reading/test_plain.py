@@ -34,7 +34,7 @@ def test_a_worker_has_one_vote():
     labels = read_labels(table("task,worker,label", *["1,p,a"] * 3, "1,q,b", "1,r,b"))
     assert Counter(labels.table["label"]) == {"a": 1, "b": 2}
     assert rows(labels.dropped[["line", "reason"]]) == [
-        (line, "repeat by the same worker") for line in (2, 3)
+        (line, "repeat by the same worker") for line in (1, 2)
     ]
 
 
@@ -70,8 +70,8 @@ def test_named_columns():
         (["id,text,worker,label", "1,hi,p,a", "2,hi,q,b"], "'id', 'text'.*task="),
         (["Bild,Person,Antwort", "1,p,a", "1,q,b"], "'Person'.*worker="),
         (["task,label", "1,a"], "found no worker"),
-        (["t1,p,a", "t2,p,b", "t3,q,a"], "Add a header"),
-        (["0,0,3", "0,1,2", "1,0,3"], "Add a header"),
+        (["t1,p,a", "t2,p,b", "t3,q,a"], "header=False"),
+        (["0,0,3", "0,1,2", "1,0,3"], "header=False"),
         (["item,ann,ann", "1,a,a"], "both called 'ann'"),
         (["task,worker,label"], "has no rows"),
     ],
@@ -82,7 +82,7 @@ def test_what_is_unclear_is_listed_not_guessed(lines, message):
 
 
 def test_a_misspelt_name_lists_the_columns():
-    with pytest.raises(ValueError, match="label='lable' is none of 'label'"):
+    with pytest.raises(ValueError, match=r"label='lable' is none of .*'label'"):
         read_labels(table("task,worker,label", "1,p,a"), label="lable")
 
 
@@ -155,8 +155,8 @@ cell = st.sampled_from(["", "x", "y", "z"])
 def test_every_row_is_kept_or_accounted_for(lines):
     lines = [("x", "x", "x"), *lines]
     labels = read_labels(pd.DataFrame(lines, columns=["task", "worker", "label"]))
-    first = {line[:2]: line for line in reversed(lines) if all(line)}
-    assert rows(labels.table) == sorted(first.values())
+    last = {line[:2]: line for line in lines if all(line)}
+    assert rows(labels.table) == sorted(last.values())
     assert sorted(rows(labels.table) + rows(labels.dropped[list(labels.table)])) == sorted(lines)
 
 

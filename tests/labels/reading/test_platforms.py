@@ -73,13 +73,13 @@ def test_turk_work_rejected_since_an_earlier_download(step):
     assert votes(files[::step]) == ["H q b"]
 
 
-def test_turk_the_first_answer_in_time_counts():
+def test_turk_the_last_answer_in_time_counts():
     frame = table(
         f"{TURK},SubmitTime,Answer.kind",
         "H,1,p,,Sun Nov 03 01:10:00 PST 2024,late",
         "H,2,p,,Sun Nov 03 01:50:00 PDT 2024,early",
     )
-    assert votes(frame) == ["H p early"]
+    assert votes(frame) == ["H p late"]
 
 
 def test_a_question_and_an_input_share_a_name():
@@ -140,7 +140,7 @@ def test_appen_log_of_the_sample():
 
 def test_appen_gold_of_checkboxes_is_one_set():
     frame = table("_unit_id,_worker_id,tags,tags_gold", "1,p,a\nb,a\nb", "1,q,a,a\nb")
-    assert rows(read_labels(frame).gold) == [("1", "a\nb")]
+    assert rows(read_labels(frame).gold) == [("1", "a|b")]
 
 
 def test_appen_personal_columns_cannot_be_named():
@@ -255,7 +255,7 @@ def test_studio_answers_in_a_csv(cell, label):
         ('[{"id": 1,', "not valid JSON"),
         ("[1]", "not a list of tasks"),
         ('[{"annotations": [{"result": [1]}]}]', "task 1 is not"),
-        ('[{"annotations": [{"result": [{"value": {"x": 1}}]}]}]', "no annotation holds a choice"),
+        ('[{"annotations": [{"result": [{"value": {"x": 1}}]}]}]', "out of scope"),
     ],
 )
 def test_bad_json(tmp_path, text, message):

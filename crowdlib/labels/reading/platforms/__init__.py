@@ -1,6 +1,17 @@
 """The formats that `read_labels` knows. The first that recognises a header reads the file."""
 
-from crowdlib.labels.reading.platforms import appen, label_studio, mturk, plain, toloka, zooniverse
+from crowdlib.labels.reading.platforms import (
+    appen,
+    argilla,
+    doccano,
+    label_studio,
+    mturk,
+    plain,
+    prodigy,
+    qualtrics,
+    toloka,
+    zooniverse,
+)
 
 PLATFORMS = (
     mturk.PLATFORM,
@@ -9,5 +20,9 @@ PLATFORMS = (
     appen.PLATFORM,
     label_studio.FULL,
     label_studio.FLAT,
+    prodigy.PLATFORM,
+    argilla.PLATFORM,
+    qualtrics.PLATFORM,
+    doccano.PLATFORM,
     plain.PLATFORM,
 )

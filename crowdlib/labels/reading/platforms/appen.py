@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from crowdlib._types import Bools
-from crowdlib.labels.reading.accounts import TAINTED
 from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, is_true, varying
-from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
-from crowdlib.labels.reading.questions import choose_question
+from crowdlib.labels.reading.description import TAINTED, Answers, Export, Platform, Upload
+from crowdlib.labels.reading.questions import choose_question, task_inputs
 
 
 def _answers(export: Export) -> Answers:
@@ -20,35 +19,44 @@ def _answers(export: Export) -> Answers:
         )
     personal = [name for name in export.cells.columns if name.lower() in ("_ip", "_city")]
     export = replace(export, cells=export.cells.drop(columns=personal))
-    task = export.ids("task", "_unit_id")
-    columns = {
-        name: export.cells[name]
-        for name in export.cells.columns
-        if not re.search(r"^_|^orig__|_gold(_reason)?$|^column 1$", name, re.I)
+    task, worker = export.ids("task", "_unit_id"), export.ids("worker", "_worker_id")
+    names = list(export.cells.columns)
+    own = r"^_|^orig__|_gold(_reason)?$|^column 1$"
+    cells = {name: export.cells[name] for name in names if not re.search(own, name, re.I)}
+    # Answers come before the first gold column, and differ on a unit or have gold themselves.
+    end = next((i for i, name in enumerate(names) if name.lower().endswith("_gold")), len(names))
+    early = {name: column for name, column in cells.items() if names.index(name) < end} or cells
+    differ = varying(early, groups(task))
+    asked = {name for name in cells if name in differ or export.find(name + "_gold")}
+    question = choose_question(
+        export,
+        cells,
+        "",
+        cells.keys() - asked,
+        answered=filled(worker),
+        separators=[r"\r?\n"],
+        sure=bool(asked),
+    )
+    unsure = [name for name in early if name not in {question.name, *asked}]
+    inputs, doubtful = task_inputs(export, unsure, task, worker, question.label)
+    inputs |= {
+        name: export.raw[name] for name in cells if name not in {*early, *asked, question.name}
     }
-    asked = _asked(export, columns, task)
-    question = choose_question(export, columns, unlikely=set(columns) - set(asked))
-    label, gold = columns[question], export.column(question + "_gold")
-    checkboxes = label.str.contains("\n", regex=False).any()  # Their gold is one set of ticks.
+    gold = export.column(question.name + "_gold")
     test = is_true(export.column("_golden")) if export.find("_golden") else filled(gold)
     if export.find("_missed"):
         correct = ~is_true(export.column("_missed"))
     else:
         test = test & filled(gold)
-        correct = _accepted(label, gold)
+        correct = _accepted(question.label, gold)
     return Answers(
         question,
         task,
-        export.ids("worker", "_worker_id"),
-        label,
-        inputs={
-            name.removesuffix(" (2)"): column
-            for name, column in columns.items()
-            if name not in {question, *asked}
-        },
+        worker,
+        inputs={name.removesuffix(" (2)"): column for name, column in inputs.items()},
+        doubtful=doubtful,
         left_out={TAINTED: is_true(export.column("_tainted"))},
         gold=gold,
-        gold_separator=None if checkboxes else "\n",
         record=export.column("_id"),
         time=export.column("_created_at"),
         test=test,
@@ -57,20 +65,11 @@ def _answers(export: Export) -> Answers:
     )
 
 
-def _asked(export: Export, columns: dict[str, Text], task: Text) -> list[str]:
-    """Return the columns that workers filled in: those that differ on a unit, or have gold."""
-    names = list(export.cells.columns)
-    end = next((i for i, name in enumerate(names) if name.lower().endswith("_gold")), len(names))
-    early = {name: column for name, column in columns.items() if names.index(name) < end}
-    differ = varying(early or columns, groups(task))
-    return [name for name in columns if name in differ or export.find(name + "_gold")]
-
-
 def _accepted(label: Text, gold: Text) -> Bools:
     codes = groups(label, gold)
     rows = first_rows(codes)
     pairs = zip(label.iloc[rows].str.lower(), gold.iloc[rows].str.lower(), strict=True)
-    return np.array([given in (right, *right.split("\n")) for given, right in pairs])[codes]
+    return np.array([{*given.split("|")} <= {*right.splitlines()} for given, right in pairs])[codes]
 
 
 PLATFORM = Platform(

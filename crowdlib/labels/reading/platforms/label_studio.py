@@ -5,24 +5,36 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from crowdlib.labels.reading import columns
-from crowdlib.labels.reading.batches import contents
-from crowdlib.labels.reading.columns import Text, filled, from_json, json_text, several, words
-from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
-from crowdlib.labels.reading.questions import CONTENT, REMARKS, choose_question, class_questions
+from crowdlib.labels.reading.columns import Text, filled, from_json
+from crowdlib.labels.reading.description import (
+    PREDICTION,
+    USED_AS_GOLD,
+    Answers,
+    Export,
+    Platform,
+    Question,
+    Upload,
+)
+from crowdlib.labels.reading.names import CONTENT, words
+from crowdlib.labels.reading.nested import NO_CLASS, choice
+from crowdlib.labels.reading.questions import choose_question, task_inputs
 
 _OWN = {
     *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"),
     *("agreement", "was_cancelled", "ground_truth", "column 1"),
 }
-_GOLD = "used as gold"
+_IMPORTED = "imported"
 
 
 def is_task(record: dict[str, Any]) -> bool:
     """Return whether a JSON record is a task of the full export."""
-    return any(isinstance(record.get(key), list) for key in ("annotations", "completions"))
+    entries = record.get("annotations", record.get("completions"))
+    return (
+        isinstance(entries, list)
+        and any(isinstance(entry, dict) and "result" in entry for entry in entries)
+    ) or (entries == [] and isinstance(record.get("data"), dict))
 
 
 def flatten(tasks: list[dict[str, Any]], name: str) -> tuple[list[int], list[dict[str, Any]]]:
@@ -39,150 +51,146 @@ def flatten(tasks: list[dict[str, Any]], name: str) -> tuple[list[int], list[dic
 
 
 def _records(task: dict[str, Any], place: int) -> Iterator[dict[str, Any]]:
-    shared = {f"data:{key}": json_text(value) for key, value in (task.get("data") or {}).items()}
-    shared["id"] = json_text(task.get("id", place))
+    shared = {f"data:{key}": value for key, value in (task.get("data") or {}).items()}
+    shared |= {"id": task.get("id", place), "uploaded": task.get("created_at", "")}
     annotations = task.get("annotations") or task.get("completions") or [{}]
-    kinds = {"": annotations, "prediction": task.get("predictions"), "draft": task.get("drafts")}
+    marked = sum(isinstance(a, dict) and bool(a.get("ground_truth")) for a in annotations)
+    kinds = {"": annotations, PREDICTION: task.get("predictions"), "draft": task.get("drafts")}
     for kind, entries in kinds.items():
         for entry in entries or []:
             entry = entry if isinstance(entry, dict) else {}  # Some exports list only ids.
-            skipped = entry.get("was_cancelled") or entry.get("skipped")
-            status = "cancelled" if skipped else _GOLD if entry.get("ground_truth") else ""
-            yield shared | _results(entry) | {
-                "annotator": _user(entry.get("completed_by")),
-                "annotation_id": "" if kind else entry.get("id"),
-                "created_at": entry.get("created_at"),
-                "updated_at": entry.get("updated_at"),
+            results, status = entry.get("result") or [], ""
+            if entry.get("was_cancelled") or entry.get("skipped"):
+                status = "cancelled"
+            elif entry.get("ground_truth"):  # An import marks all, and a reviewer one a task.
+                untouched = entry.get("updated_by", "") is entry.get("lead_time") is None
+                status = _IMPORTED if marked > 1 or untouched else USED_AS_GOLD
+            prompted = (
+                entry.get("prediction")
+                or entry.get("parent_prediction")
+                or any(str(result.get("origin")).startswith("prediction") for result in results)
+            )
+            model = entry.get("model_version") or "model"
+            yield shared | _results(results) | {
+                "annotator": model if kind == PREDICTION else _user(entry.get("completed_by")),
+                "annotation_id": "" if kind else entry.get("id", ""),
+                "created_at": entry.get("created_at", ""),
+                "prompted": "yes" if prompted and not kind else "",
                 "label studio status": kind or status,
             }  # fmt: skip
 
 
-def _results(entry: dict[str, Any]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for result in entry.get("result") or []:
-        if answer := _choice(result.get("value")):
-            key = f"answer:{result.get('from_name')}"
-            found[key] = several([*found[key].split("|"), answer]) if key in found else answer
-    return found
+def _results(results: list[dict[str, Any]]) -> dict[str, str]:
+    values: dict[str, list[Any]] = {}
+    for result in results:
+        values.setdefault(result.get("from_name", ""), []).append(result.get("value"))
+    rated = {
+        f"rating:{r.get('from_name')}": "yes" for r in results if "rating" in (r.get("value") or ())
+    }
+    return {f"answer:{name}": _choice(each) for name, each in values.items()} | rated
 
 
-def _choice(value: Any) -> str:
-    """Return the class in a choice, taxonomy, rating or comparison. A region or text has none."""
-    if isinstance(value, list):
-        return several(map(_choice, value))
-    if not isinstance(value, dict) or {"x", "start", "points"} & value.keys():
-        return ""
-    if "taxonomy" in value:
-        return several(" > ".join(map(json_text, path)) for path in value["taxonomy"])
-    if "choices" in value:
-        paths = (each if isinstance(each, list) else [each] for each in value["choices"])
-        return several(" > ".join(map(json_text, path)) for path in paths)
-    return json_text(next((value[k] for k in ("rating", "selected", "number") if k in value), ""))
+def _choice(values: Any) -> str:
+    """Return the label in a control's values: choices, a taxonomy, a rating or a comparison."""
+    options: list[Any] = []
+    for value in values if isinstance(values, list) else [values]:
+        if not isinstance(value, dict):
+            options.append(value)
+        elif {"x", "start", "points"} & value.keys():
+            return NO_CLASS
+        elif isinstance(paths := value.get("taxonomy", value.get("choices")), list):
+            options += [" > ".join(map(choice, p)) if isinstance(p, list) else p for p in paths]
+        else:
+            keys = ("rating", "selected", "number")
+            options.append(next((value[key] for key in keys if key in value), NO_CLASS))
+    return choice(options)
 
 
 def _user(user: Any) -> str:
-    return json_text(user.get("id", user.get("email")) if isinstance(user, dict) else user)
+    return choice(user.get("id", user.get("email")) if isinstance(user, dict) else user)
 
 
 def _full(export: Export) -> Answers:
-    questions = export.prefixed("answer:")
-    if not questions:
-        raise export.error("no annotation holds a choice, a rating or a comparison.")
     status = export.column("label studio status")
-    human = ~columns.among(status, "prediction", "draft")
-    question = choose_question(export, {k: each[human] for k, each in questions.items()})
-    return _answers(export, question, questions[question], export.prefixed("data:"), status)
+    human, given = ~columns.among(status, PREDICTION, "draft"), export.prefixed("answer:")
+    given = {name: cells for name, cells in given.items() if filled(cells)[human].any()}
+    answered = human & filled(export.column("annotator"))
+    question = choose_question(export, given, answered=answered)
+    if export.find(f"rating:{question.name}"):
+        question = question._replace(kind="rating")
+    answers = _answers(export, question, status, export.prefixed("data:", raw=True))
+    prompted = filled(export.column("prompted"))
+    return replace(answers, uploaded=export.column("uploaded"), prompted=prompted)
 
 
 def _flat(export: Export) -> Answers:
     """Inputs and questions are mixed here. An input is the same on all of a task's rows."""
     cells = {name: export.cells[name] for name in export.cells.columns if name.lower() not in _OWN}
-    answered = filled(export.column("annotator")) | filled(export.column("annotation_id"))
-    differ = columns.varying(cells, columns.groups(export.file, export.ids("task", "id")))
-    questions = {name: _classes(column) for name, column in cells.items()}
-    shown = {
+    task, worker = export.ids("task", "id"), export.column("annotator")
+    answered = filled(worker) | filled(export.column("annotation_id"))
+    differ = columns.varying(cells, columns.groups(export.file, task))
+    same = [name for name in cells if name not in differ]
+    untouched = [name for name in same if filled(cells[name])[~answered].any()]
+    shown = {*untouched, *(name for name in same if words(name) <= CONTENT)}
+    given = {
+        name: _classes(cells[name]) for name in cells if name not in shown or export.request.label
+    }
+    unlikely = same if differ else ()
+    question = choose_question(export, given, "", unlikely, answered=answered, sure=bool(differ))
+    if cells[question.name].str.contains('"rating"', regex=False).any():
+        question = question._replace(kind="rating")
+    controls = r'^\[?\{"(?:rating|choices|taxonomy|number|start|x)"'
+    unsure = [
         name
-        for name in cells.keys() - differ
-        if filled(cells[name])[~answered].any() or words(name) <= CONTENT
-    }
-    if any(not words(name) & REMARKS and filled(questions[name]).any() for name in differ):
-        shown = cells.keys() - differ
-    question = choose_question(export, questions, unlikely=shown)
-    asked = {question, *differ, *(set(class_questions(questions, shown)) - shown)}
-    inputs = {
-        name: column
-        for name, column in cells.items()
-        if name not in asked and (filled(column).all() or not words(name) & REMARKS)
-    }
-    status = columns.pick(["", _GOLD], columns.is_true(export.column("ground_truth")).astype(int))
-    status = status.where(~columns.is_true(export.column("was_cancelled")), "cancelled")
-    return _answers(export, question, questions[question], inputs, status)
+        for name in same
+        if name not in [question.name, *untouched]
+        and not cells[name][:1000].str.contains(controls).any()
+    ]
+    inputs, doubtful = task_inputs(export, unsure, task, worker, question.label)
+    inputs |= {name: export.raw[name] for name in untouched if name != question.name}
+    status = columns.pick(["", USED_AS_GOLD], columns.is_true(export.column("ground_truth")) * 1)
+    status = status.mask(columns.is_true(export.column("was_cancelled")), "cancelled")
+    return replace(_answers(export, question, status, inputs), doubtful=doubtful)
 
 
 def _classes(column: Text) -> Text:
     if not column.str.startswith(("[", "{")).any():
         return column
-    return columns.mapped(
-        column, lambda c: c if (value := from_json(c)) is None else _choice(value)
-    )
+    return columns.mapped(column, lambda c: c if (v := from_json(c)) is None else _choice(v))
 
 
-def _answers(
-    export: Export, question: str, label: Text, inputs: dict[str, Text], status: Text
-) -> Answers:
-    status = status.where(filled(label) | (status != _GOLD), "")
+def _answers(export: Export, question: Question, status: Text, inputs: dict[str, Text]) -> Answers:
+    label = question.label
+    marked, given = np.asarray(status == USED_AS_GOLD), filled(label)
+    imported = np.asarray(status == _IMPORTED) | (marked & (not (given & (status == "")).any()))
+    if imported.any():
+        export.notes.append(
+            "Label Studio marks imported annotations as ground truth. They are votes here."
+        )
+    status = status.mask(imported | (marked & ~given), "")
     worker = export.ids("worker", "annotator", "data:")
-    answers = Answers(
+    return Answers(
         question,
         export.ids("task", "id", "data:"),
         columns.mapped(worker, lambda cell: _user(from_json(cell) or cell)),
-        label,
         inputs=inputs,
         left_out={name: np.asarray(status == name) for name in status.unique() if name},
-        gold=label.where(status == _GOLD, ""),
+        gold=label.where(status == USED_AS_GOLD, ""),
         record=export.column("annotation_id"),
         time=export.column("created_at"),
     )
-    return answers if export.file[0] == export.file[-1] else _apart(export, answers)
 
 
-def _apart(export: Export, answers: Answers) -> Answers:
-    """Tell apart the people, and the tasks, that separate installs gave the same numbers."""
-    rows = pd.DataFrame(
-        {name: export.column(name) for name in ("annotation_id", "created_at", "updated_at")}
-        | {"worker": answers.worker, "label": answers.label}
-    )
-    installs: dict[int, pd.DataFrame] = {}
-    install = np.empty(len(rows), np.intp)
-    for file in np.unique(export.file).tolist():
-        own = rows[(export.file == file) & filled(rows["annotation_id"])]
-        home = next((key for key in installs if _same_install(installs[key], own)), file)
-        installs[home] = pd.concat([installs.get(home), own])
-        install[export.file == file] = home
-    if len(installs) == 1:
-        return answers
-    export.notes.append("The files come from separate installs, so annotators carry a file's name.")
-    prefix = columns.pick(export.names, install) + ":"
-    worker = answers.worker.where(~answers.worker.str.isdigit(), prefix + answers.worker)
-    if export.request.task:
-        return replace(answers, worker=worker)
-    codes, content = columns.groups(answers.task), contents(answers.inputs, np.arange(len(rows)))
-    same = content == content[columns.first_rows(codes)[codes]]
-    return replace(answers, worker=worker, task=answers.task.where(same, prefix + answers.task))
-
-
-def _same_install(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """An install never reuses an annotation's id, and a private one has a single user."""
-    both = one.merge(other, on="annotation_id")
-    if both.empty:
-        return len({*one["worker"], *other["worker"]}) != 1 or one.empty or other.empty
-    edited = both["updated_at_x"] != both["updated_at_y"]
-    agree = edited | (both["label_x"] == both["label_y"])
-    return bool((agree & (both["created_at_x"] == both["created_at_y"])).all())
-
-
-_UPLOAD = Upload("Import it into the same project, and have each task annotated once.", "json")
-FULL = Platform("Label Studio", r"^label studio status$", (), _full, _UPLOAD, renumbers=True)
+_UPLOAD = Upload(
+    "It is only for people who have answered none of these tasks: import it into a new project "
+    "of theirs, with one annotation per task. Never import it into this project, which would "
+    "hand each copy to the same people again. Then report on both projects' exports together.",
+    "json",
+    once=True,
+)
+FULL = Platform(
+    "Label Studio", r"^label studio status$", (), _full, _UPLOAD, renumbers=True, installs=True
+)
 FLAT = Platform(
     "Label Studio",
     r"\A(?=.*^annotator$)(?=.*^id$).*^(annotation.id|lead.time)$",
@@ -190,4 +198,5 @@ FLAT = Platform(
     _flat,
     _UPLOAD,
     renumbers=True,
+    installs=True,
 )

@@ -1,101 +1,108 @@
 """Mechanical Turk's batch results: a row per assignment, with Input. and Answer. columns."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from crowdlib.labels.reading import columns
-from crowdlib.labels.reading.accounts import REJECTED
-from crowdlib.labels.reading.columns import Text, filled, from_json, json_text, pick, several
-from crowdlib.labels.reading.description import Answers, Export, Platform, Upload, as_list, listing
-from crowdlib.labels.reading.names import GOLD, best_named
-from crowdlib.labels.reading.privacy import is_personal
+from crowdlib.labels.reading.columns import Text, filled, from_json, in_turn, pick
+from crowdlib.labels.reading.description import (
+    REJECTED,
+    Answers,
+    Export,
+    Platform,
+    Question,
+    Upload,
+    listing,
+)
+from crowdlib.labels.reading.names import GOLD, best_named, words
+from crowdlib.labels.reading.nested import flat, ticked
 from crowdlib.labels.reading.questions import choose_question
-from crowdlib.tables.cells import name_key
+from crowdlib.tables import ticks
+from crowdlib.tables.delimited import name_key
 
-_DAMAGED = "\0damaged"  # A key that no field can have.
+_DAMAGED = "\1damaged"  # A key that no field can have.
 
 
 def _answers(export: Export) -> Answers:
-    inputs = export.prefixed("Input.")
-    fields = {
-        name: each.where(each != "{}", "") for name, each in export.prefixed("Answer.").items()
-    }
+    inputs = export.prefixed("Input.", raw=True)
+    fields = {name: c.mask(c == "{}", "") for name, c in export.prefixed("Answer.").items()}
     if packed := next((name for name in fields if name_key(name) == "taskanswers"), None):
-        fields |= columns.spread(fields.pop(packed), _form)
+        fields |= columns.plain(columns.spread(fields.pop(packed), _form))
     damaged = filled(fields.pop(_DAMAGED, columns.constant("", len(export.cells))))
     options = _join_options(fields)
-    series, items = _numbered(name for name in fields if name not in options), _numbered(inputs)
+    items, series = _numbered(inputs), _numbered(name for name in fields if name not in options)
     series = {stem: names for stem, names in series.items() if stem not in fields}
-    paired = [
-        stem for stem in series if any(series[stem].keys() <= n.keys() for n in items.values())
-    ]
-    questions = fields | {stem: _in_turn(fields, names.values()) for stem, names in series.items()}
-    unlikely = options | (series.keys() - paired)
-    unlikely |= {name for stem in paired for name in series[stem].values()}
-    question = choose_question(export, questions, "Answer.", unlikely)
-
-    slots = tuple(series.get(question, ()))
+    paired = {s for s in series if any(series[s].keys() <= n.keys() for n in items.values())}
+    by_item = {stem: in_turn([fields[n] for n in names.values()]) for stem, names in series.items()}
+    # With no inputs to go by, numbered answers that share classes may be items or questions.
+    alike = {
+        s
+        for s in series
+        if not inputs
+        and by_item[s].nunique() < sum(fields[n].nunique() for n in series[s].values())
+    }
+    unlikely = (fields.keys() if paired else options) | (series.keys() - paired - alike)
+    answered = None if series else ~damaged
+    question = choose_question(
+        export, by_item | fields, "Answer.", unlikely, answered=answered, sure=not alike
+    )
+    slots = list(series.get(question.name, ()))
+    picked = (
+        {o for label in question.label.unique() for o in ticks.split(label)}
+        if question.kind
+        else {""}
+    )
+    if grid := next((names for names in items.values() if picked <= {*names.values()}), None):
+        # The options are the page's items, so each item is a task: ticked or not.
+        slots, padded = list(grid), "|" + question.label + "|"
+        marks = [padded.str.contains(f"|{name}|", regex=False) for name in grid.values()]
+        question = Question(
+            question.name, in_turn([pick(["no", "yes"], m.to_numpy(int)) for m in marks])
+        )
     row = np.repeat(np.arange(len(export.cells)), len(slots) or 1)
-    if slots:
-        task, inputs = _items(export, inputs, slots)
-    else:
-        task = export.ids("task", "HITId", "Input.")
+    task, inputs = (
+        _items(export, inputs, slots) if slots else (export.ids("task", "HITId", "Input."), inputs)
+    )
     rejected = columns.among(export.column("AssignmentStatus"), "rejected")
     return Answers(
         question,
         task,
         pick(export.ids("worker", "WorkerId"), row),
-        questions[question],
         row=row,
         inputs=inputs,
+        own_inputs=True,
         left_out={REJECTED: rejected[row], "damaged JSON": damaged[row]},
         record=pick(export.column("AssignmentId"), row),
         time=pick(export.column("SubmitTime"), row),
-        slots=slots,
+        uploaded=pick(export.column("CreationTime"), row),
     )
 
 
-def _form(cell: str) -> dict[str, str]:
+def _form(cell: str) -> dict[str, Any]:
     """Return the fields in Answer.taskAnswers, named as their own columns would be."""
     form = from_json(cell)
     form = form[0] if isinstance(form, list) and form else form
-    return _flat(form) if isinstance(form, dict) else {_DAMAGED: "" if form == [] else cell[:1]}
-
-
-def _flat(form: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    fields: dict[str, str] = {}
-    for key, value in form.items():
-        if isinstance(value, dict):
-            fields |= _flat(value, f"{prefix}{key}.")
-        else:
-            ticks = isinstance(value, list)
-            fields[prefix + key] = several(map(json_text, value)) if ticks else json_text(value)
-    return fields
+    return flat(form) if isinstance(form, dict) else {_DAMAGED: "" if form == [] else cell[:1]}
 
 
 def _join_options(fields: dict[str, Text]) -> set[str]:
-    """Add a field for each radio group, which has a true-or-false column per option.
+    """Add a field for each group of true-or-false columns, and return those columns.
 
     Options are "kind.box" and "kind.bag", or "box.on" and "bag.on", whose group is called "on".
-    Returns the options' columns.
     """
-    radios: dict[str, dict[str, str]] = {}
+    groups: dict[str, dict[str, str]] = {}
     for name, column in fields.items():
         if "." in name and columns.among(column, "true", "false", "").all():
             group, option = name.split(".", 1)
             group, option = (option, group) if option == "on" else (group, option)
-            radios.setdefault(group, {})[option] = name
-    radios = {key: names for key, names in radios.items() if len(names) > 1 and key not in fields}
-    for group, names in radios.items():
-        ticks = {option: columns.is_true(fields[name]) for option, name in names.items()}
-        codes = columns.groups(*ticks.values())
-        chosen = (several(o for o in ticks if ticks[o][row]) for row in columns.first_rows(codes))
-        fields[group] = pick(chosen, codes)
-    return {name for names in radios.values() for name in names.values()}
+            groups.setdefault(group, {})[option] = name
+    groups = {key: names for key, names in groups.items() if len(names) > 1 and key not in fields}
+    for group, names in groups.items():
+        fields[group] = ticked({option: columns.is_true(fields[n]) for option, n in names.items()})
+    return {name for names in groups.values() for name in names.values()}
 
 
 def _numbered(names: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -111,42 +118,37 @@ def _numbered(names: Iterable[str]) -> dict[str, dict[str, str]]:
     }
 
 
-def _in_turn(cells: Mapping[str, Text], names: Iterable[str]) -> Text:
-    """Return the first row's cells in these columns, then the second row's, and so on."""
-    stacked = [cells[name] for name in names]
-    order = np.arange(len(stacked) * len(stacked[0])).reshape(len(stacked), -1).T.ravel()
-    return pick(pd.concat(stacked), order)
-
-
 def _items(
-    export: Export, inputs: dict[str, Text], slots: tuple[str, ...]
+    export: Export, raw: dict[str, Text], slots: Sequence[str]
 ) -> tuple[Text, dict[str, Text]]:
-    """Return the task and the inputs of each item, where a HIT shows several."""
-    series = {k: names for k, names in _numbered(inputs).items() if {*slots} <= names.keys()}
-    own = {stem: _in_turn(inputs, map(names.__getitem__, slots)) for stem, names in series.items()}
-    used = {names[slot] for names in series.values() for slot in slots}
+    """Return the task and the raw inputs of each item, where a HIT shows several."""
+    series = {k: names for k, names in _numbered(raw).items() if {*slots} <= names.keys()}
     row = np.repeat(np.arange(len(export.cells)), len(slots))
-    shared = {name: pick(column, row) for name, column in inputs.items() if name not in used}
-    inputs = own | shared
-    names = as_list(export.request.task)
-    if names and [name.lower() for name in names] != ["hitid"]:
-        found = [export.resolve("task", name, inputs, "Input.") for name in names]
-        return columns.joined([inputs[name] for name in found]), inputs
-    stems = [k for k in own if k not in best_named(own, GOLD) and not is_personal(k)]
-    if names or not stems:
+    used = {names[slot] for names in series.values() for slot in slots}
+    shared = {name: pick(column, row) for name, column in raw.items() if name not in used}
+    own = {
+        stem.replace("#", "").strip("_. "): in_turn([raw[names[slot]] for slot in slots])
+        for stem, names in series.items()
+    }
+    inputs, by_page = (
+        columns.plain(shared | own),
+        [*map(name_key, export.request.task)] == ["hitid"],
+    )
+    stems = [stem for stem in own if not best_named([stem], GOLD)]
+    if export.request.task and not by_page:
+        return columns.joined(
+            [inputs[n] for n in export.named("task", inputs, "Input.")]
+        ), own | shared
+    if by_page or not stems:
         slot = pick(slots, np.arange(len(row)) % len(slots))
-        return columns.joined([pick(export.ids("task", "HITId"), row), slot]), inputs
-    task = columns.joined([own[stem] for stem in stems])
-    given = filled(task)
-    context = {name: column[given] for name, column in shared.items()}
-    if differ := columns.varying(context, columns.groups(task[given])):
-        raise export.error(
-            f"the same {listing(stems)} appears with different {listing(differ)}. "
-            "Name the inputs that make up a task with task=."
-        )
-    ids = [stem for stem in stems if "id" in columns.words(stem)]
-    ids = [stem for stem in ids if own[stem].nunique() == task.nunique()]
-    return own[ids[0]] if ids else task, inputs
+        return columns.joined([pick(export.ids("task", "HITId"), row), slot]), own | shared
+    task = columns.joined([inputs[stem] for stem in stems])
+    context = {name: inputs[name][filled(task)].reset_index(drop=True) for name in shared}
+    if differ := columns.varying(context, columns.groups(task[filled(task)])):
+        problem = f"the same {listing(stems)} appears with different {listing(differ)}."
+        raise export.error(problem, {"task": differ + stems}, {"task": stems})
+    ids = [stem for stem in stems if "id" in words(stem) and own[stem].nunique() == task.nunique()]
+    return inputs[ids[0]] if ids else task, own | shared
 
 
 PLATFORM = Platform(
@@ -154,6 +156,6 @@ PLATFORM = Platform(
     r"\A(?=.*^(HITId|WorkerId|AssignmentId)$).*^Answer\.",
     ("HITId", "WorkerId", "AssignmentId", "AssignmentStatus"),
     _answers,
-    Upload("Publish it as a new batch of the same project, with one assignment per HIT."),
+    Upload("Mechanical Turk has closed. This has a row per label, for another platform."),
     renumbers=True,
 )

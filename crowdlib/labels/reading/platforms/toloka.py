@@ -1,9 +1,8 @@
 """Toloka's assignments: a row per task of each page, with INPUT:, OUTPUT: and GOLDEN: columns."""
 
-from crowdlib.labels.reading.accounts import REJECTED
 from crowdlib.labels.reading.columns import among, filled, joined
-from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
-from crowdlib.labels.reading.privacy import is_personal, numbered
+from crowdlib.labels.reading.description import REJECTED, Answers, Export, Platform, Upload
+from crowdlib.labels.reading.nested import choices
 from crowdlib.labels.reading.questions import choose_question
 
 
@@ -11,24 +10,21 @@ def _answers(export: Export) -> Answers:
     inputs, outputs = export.prefixed("INPUT:"), export.prefixed("OUTPUT:")
     if export.find("CONFIDENCE:" + next(iter(outputs))):
         raise export.error("these are Toloka's aggregated results. Download the assignments.")
-    question = choose_question(export, outputs, "OUTPUT:")
+    worker = export.ids("worker", "ASSIGNMENT:worker_id", "ASSIGNMENT:")
+    question = choose_question(export, outputs, "OUTPUT:", answered=filled(worker))
     task = export.column("ASSIGNMENT:task_id")
     if export.request.task or not inputs:
         task = export.ids("task", "ASSIGNMENT:task_id", "INPUT:")
     elif not filled(task).all():
-        parts = [
-            numbered(each, name) if is_personal(name) else each for name, each in inputs.items()
-        ]
-        task = task.where(filled(task), joined(parts))
-    label, gold = outputs[question], export.column("GOLDEN:" + question)
+        task = task.where(filled(task), joined(list(inputs.values())))
+    gold = choices(export.column("GOLDEN:" + question.name))
     test = filled(gold)
-    correct = (label.str.lower() == gold.str.lower()).to_numpy(bool)
+    correct = (question.label.str.lower() == gold.str.lower()).to_numpy(bool)
     return Answers(
         question,
         task,
-        export.ids("worker", "ASSIGNMENT:worker_id", "ASSIGNMENT:"),
-        label,
-        inputs=inputs,
+        worker,
+        inputs=export.prefixed("INPUT:", raw=True),
         left_out={REJECTED: among(export.column("ASSIGNMENT:status"), "rejected")},
         gold=gold,
         record=export.column("ASSIGNMENT:assignment_id"),
@@ -39,16 +35,12 @@ def _answers(export: Export) -> Answers:
     )
 
 
+_ADVICE = "Upload it to a pool. Its column TASK:overlap asks for each task's labels."
 PLATFORM = Platform(
     "Toloka",
     r"^OUTPUT:",
     ("ASSIGNMENT:worker_id", "ASSIGNMENT:assignment_id", "ASSIGNMENT:status", "HINT:text"),
     _answers,
-    Upload(
-        "Upload it to a pool. Its column TASK:overlap asks for each task's labels.",
-        "tsv",
-        prefix="INPUT:",
-        count="TASK:overlap",
-    ),
+    Upload(_ADVICE, "tsv", once=True, prefix="INPUT:", count="TASK:overlap"),
     renumbers=True,
 )

@@ -7,35 +7,40 @@ import numpy as np
 
 from crowdlib._types import Bools
 from crowdlib.labels.reading import columns
-from crowdlib.labels.reading.accounts import ELSEWHERE
-from crowdlib.labels.reading.columns import Text, filled, from_json, json_text, several, spread
-from crowdlib.labels.reading.description import Answers, Export, Platform, Upload, listing, matches
+from crowdlib.labels.reading.columns import Text, filled, from_json, spread
+from crowdlib.labels.reading.description import (
+    ELSEWHERE,
+    USED_AS_GOLD,
+    Answers,
+    Export,
+    Platform,
+    Upload,
+    listing,
+    matches,
+)
+from crowdlib.labels.reading.nested import NO_CLASS, choice
 from crowdlib.labels.reading.questions import choose_question
 
-_DAMAGED, _WORDING = "\0damaged", "\0wording of "  # Keys that no question can have.
+_DAMAGED, _WORDING = "\1damaged", "\1wording of "  # Keys that no question can have.
 
 
 def _answers(export: Export) -> Answers:
     export = replace(export, cells=export.cells.drop(columns=export.find("user_ip") or []))
-    found = spread(export.column("annotations"), _annotations)
-    questions = {key: column for key, column in found.items() if not key.startswith("\0")}
+    found = columns.plain(spread(export.column("annotations"), _annotations))
+    questions = {key: column for key, column in found.items() if not key.startswith("\1")}
     inside = _workflow(export, questions)
     questions = {key: column.where(inside, "") for key, column in questions.items()}
     keys = [key for key in questions if _WORDING + key in found]
     question = choose_question(export, questions, unlikely=set(questions) - set(keys))
-    label = questions[question]
-    if question in keys:
-        wordings = found[_WORDING + question][filled(label)].unique()
-        if len(wordings) > 1:
-            export.notes.append(
-                f"{question} has several wordings: {listing(wordings, 5)}. Name one with label= "
-                "to read only its answers."
-            )
+    name, label, _ = question
+    if name in keys and len(wordings := found[_WORDING + name][filled(label)].unique()) > 1:
+        note = f"{name} has several wordings: {listing(wordings, 5)}."
+        export.notes.append(f"{note} Name one with label= to read only its answers.")
     subjects = export.column("subject_data")
     if export.request.task or export.find("subject_ids"):
         task = export.ids("task", "subject_ids")
     else:
-        task = columns.mapped(subjects, lambda cell: ";".join(from_json(cell) or []))
+        task = columns.mapped(subjects, lambda cell: ";".join(map(str, from_json(cell) or [])))
     codes = columns.groups(task)
     subjects = columns.pick(subjects, columns.first_rows(codes))
     expert = columns.is_true(export.column("gold_standard")) & filled(label)
@@ -43,12 +48,11 @@ def _answers(export: Export) -> Answers:
         question,
         task,
         _volunteers(export),
-        label,
         inputs={key: columns.pick(each, codes) for key, each in spread(subjects, _subject).items()},
         left_out={
             ELSEWHERE: ~inside,
             "damaged JSON": filled(found.get(_DAMAGED, columns.constant("", len(task)))),
-            "used as gold": expert,
+            USED_AS_GOLD: expert,
         },
         gold=label.where(expert, ""),
         record=export.column("classification_id"),
@@ -59,7 +63,7 @@ def _answers(export: Export) -> Answers:
 def _workflow(export: Export, questions: dict[str, Text]) -> Bools:
     """Return the rows of one workflow, since T0 means another question in each."""
     ids, names = export.column("workflow_id"), export.column("workflow_name")
-    named = matches(export.request.label or "", questions)
+    named = matches("".join(export.request.label), questions)
     counts = (ids[filled(questions[named[0]])] if named else ids).value_counts()
     titles = names.groupby(ids).last()
     options = ", ".join(f"{key} ({titles[key]}, {n:,} rows)" for key, n in counts[:20].items())  # type: ignore[call-overload]
@@ -70,7 +74,9 @@ def _workflow(export: Export, questions: dict[str, Text]) -> Bools:
         return np.asarray(ids == chosen[0])
     if len(counts) > 1:
         if counts.iloc[0] <= counts.iloc[1] * (1 if named else 2):
-            raise export.error(f"it mixes the workflows {options}. Name one with workflow=.")
+            raise export.error(
+                f"it mixes the workflows {options}.", *({"workflow": key} for key in counts.index)
+            )
         export.notes.append(f"Of the workflows {options}, the first was read. See workflow=.")
     return np.asarray(ids == counts.index[0])
 
@@ -100,26 +106,29 @@ def _annotations(cell: str) -> dict[str, str]:
         if isinstance(value, list) and any(isinstance(v, dict) and "task" in v for v in value):
             steps.extend(value)  # A combined task holds further ones.
         elif answer := _choice(value):
-            wording = json_text(step.get("task_label")) or key
+            wording = choice(step.get("task_label")) or key
             found |= {key: answer, wording: answer, _WORDING + key: wording}
     return found
 
 
 def _choice(value: Any) -> str:
     """Return a question's, survey's or drop-down's class. A drawing has none."""
-    if isinstance(value, list):
-        return several(map(_choice, value))
     if isinstance(value, dict):
-        return "" if "tool" in value else _choice(value.get("choice") or value.get("label"))
-    return json_text(value)
+        return NO_CLASS if "tool" in value else _choice(value.get("choice") or value.get("label"))
+    if not isinstance(value, list):
+        return "" if value == "unknown answer label" else choice(value)
+    parts = [_choice(each) for each in value]
+    if any(isinstance(each, dict) and "option" in each for each in value):
+        return " > ".join(parts).strip(" >")  # A drop-down's selects are in order.
+    return choice(parts) if all(parts) else ""
 
 
-def _subject(cell: str) -> dict[str, str]:
+def _subject(cell: str) -> dict[str, Any]:
     subjects = from_json(cell)
     fields = next(iter(subjects.values()), None) if isinstance(subjects, dict) else None
     if not isinstance(fields, dict):
         return {}
-    return {key: json_text(value) for key, value in fields.items() if key != "retired"}
+    return {key: value for key, value in fields.items() if key != "retired"}
 
 
 PLATFORM = Platform(
@@ -129,6 +138,8 @@ PLATFORM = Platform(
     _answers,
     Upload(
         "It lists subjects that exist already: link them to a new subject set, and unretire them.",
+        once=True,
         task="subject_id",
     ),
+    reshows=True,
 )

@@ -1,0 +1,111 @@
+"""Which workers and tasks are the same, where their ids differ or clash between downloads."""
+
+import hmac
+import secrets
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from crowdlib._types import Ints
+from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, mapped, pick
+from crowdlib.labels.reading.description import ADDRESS
+from crowdlib.labels.reading.times import moments
+from crowdlib.tables.cells import TYPED, trimmed
+
+_KEY, _HIDDEN = secrets.token_bytes(16), "\1"
+# What an upload may change: Label Studio's prefix on a stored file, and a number's decimal point.
+_INCIDENTAL = r"^/data/upload/(?:\d+/)?[0-9a-f]{8}-|\.0$"
+
+
+def hide_addresses(worker: Text) -> Text:
+    """Replace IP addresses by a keyed hash. A hash without a key could be reversed."""
+    names = pd.Index(worker.unique())
+    found = names[names.str.contains(ADDRESS)]
+    hidden = {name: _HIDDEN + hmac.digest(_KEY, name.encode(), "sha256").hex() for name in found}
+    return mapped(worker, lambda name: hidden.get(name, name)) if hidden else worker
+
+
+def rename(rows: pd.DataFrame, changes: Mapping[str, Mapping[str, str]]) -> None:
+    """Change the values of each column named. Gold goes with the labels."""
+    for role, changed in changes.items():
+        for name in [role, "gold"] if role == "label" else [role]:
+            if changed:
+                rows[name] = mapped(rows[name], lambda old, new=changed: new.get(old, old))  # type: ignore[misc]
+
+
+def match_workers(rows: pd.DataFrame, files: Sequence[str], notes: list[str]) -> None:
+    """Give each worker one name over all the files, and no two the same."""
+    if len(files) > 1:
+        if (
+            install := _installs(rows[rows["installs"] & filled(rows["record"])], len(files))
+        ).any():
+            notes.append("The files are from separate installs, so their ids carry a file's name.")
+            home = install[rows["file"]]
+            prefix, own = pick(files, home) + ":", rows["installs"]
+            rows["worker"] = rows["worker"].mask(
+                own & rows["worker"].str.isdigit(), prefix + rows["worker"]
+            )
+            rows["task"] = rows["task"].mask(
+                own & rows["renumbers"] & (home > 0), prefix + rows["task"]
+            )
+        # Zooniverse names visitors afresh in each download, but an answer keeps its id.
+        known = rows[filled(rows["record"]) & filled(rows["worker"])]
+        known = known[known["installs"] | known["worker"].str.startswith("not-logged-in")]
+        answer = groups(known["task"], known["record"], known["time"])
+        names = pd.DataFrame(
+            {"new": known["worker"].array, "old": pick(known["worker"], first_rows(answer)[answer])}
+        )
+        names = names[names["new"] != names["old"]].drop_duplicates("new")
+        rename(rows, {"worker": dict(names.to_numpy())})
+    if (hidden := rows["worker"].str.startswith(_HIDDEN)).any():
+        hashes = enumerate(rows["worker"][hidden].unique(), 1)
+        rename(rows, {"worker": {name: f"address {number}" for number, name in hashes}})
+
+
+def _installs(rows: pd.DataFrame, n_files: int) -> Ints:
+    """Return for each file the first from its install, which never uses an answer's id twice."""
+    install = np.zeros(n_files, np.intp)
+    seen: dict[int, pd.DataFrame] = {}
+    for file, own in rows[["file", "record", "time"]].groupby("file"):
+        pairs = ((key, earlier.merge(own, on="record")) for key, earlier in seen.items())
+        agree = (key for key, both in pairs if both["time_x"].equals(both["time_y"]))
+        install[file] = home = next(agree, int(file))  # type: ignore[arg-type, call-overload]
+        seen[home] = pd.concat([seen.get(home), own]).drop_duplicates("record")
+    return install if len(seen) > 1 else 0 * install
+
+
+def original_ids(
+    rows: pd.DataFrame, inputs: pd.DataFrame, first: Ints, notes: list[str]
+) -> dict[str, str]:
+    """Map the id of each task that was uploaded again to the id that it had at first.
+
+    A copy has the same inputs, and came in a later file or after further answers. Inputs that
+    several tasks shared when they first appeared identify nothing.
+    """
+    dated = rows["installs"].any() or filled(rows["uploaded"]).any()
+    if not rows["renumbers"].any() or not (dated or rows["file"].iloc[0] != rows["file"].iloc[-1]):
+        return {}
+    tasks = rows.iloc[first].reset_index(drop=True)
+    in_all = (inputs != TYPED).groupby(tasks["file"]).any().all()
+    if not in_all.any():
+        return {}
+    new = ~tasks["task"].duplicated()
+    tasks, shown = tasks[new], trimmed(inputs.loc[new, in_all])
+    content = groups(*(shown[name].str.replace(_INCIDENTAL, "", regex=True) for name in shown))
+    twins = (np.bincount(content)[content] > 1) & (shown != "").any(axis=1)
+    if not twins.any():
+        return {}
+    tasks, content = tasks[twins].reset_index(drop=True), content[twins]
+    uploaded, answered = moments(tasks["uploaded"]), moments(rows["time"])
+    if uploaded is not None and answered is not None:
+        wave = np.searchsorted(np.sort(answered), uploaded)
+    else:  # Label Studio's flat exports hold every round, and number the tasks in order.
+        wave = pd.to_numeric(tasks["task"], errors="coerce").where(tasks["installs"]).fillna(0)
+    age = pd.Series(tasks.assign(wave=wave).groupby(["file", "wave"]).ngroup())
+    oldest = age == age.groupby(content).transform("min")
+    original = tasks["task"].where(oldest).groupby(content).transform("first")
+    moved = ~oldest & tasks["renumbers"] & (oldest.groupby(content).transform("sum") == 1)
+    if moved.any():
+        notes.append(f"Tasks uploaded again, which keep their first id: {moved.sum():,}.")
+    return dict(zip(tasks["task"][moved], original[moved], strict=True))

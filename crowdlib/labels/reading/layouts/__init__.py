@@ -1,0 +1,1 @@
+"""Plain tables, by what they have a row for."""
