@@ -22,7 +22,7 @@ from crowdlib.report.next_round import plan_round
 from crowdlib.report.page import render
 from crowdlib.report.spreadsheets import MAX_WORKBOOK_CELLS, as_csv, as_workbook
 from crowdlib.report.summary import summarise
-from crowdlib.tables.cells import Source
+from crowdlib.tables.sources import Source
 
 _BY_QUESTION = ("labels", "review", "workers", "classes", "expert", "dropped")
 _PAGE = "report.html"
