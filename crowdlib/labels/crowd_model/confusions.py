@@ -7,19 +7,18 @@ Worker j is expected to confuse classes as the crowd does, C, tilted by an accur
 Their own counts n pull each row away from that: (c * usual[k, l] + n[k, l]) / (c + n[k]).
 """
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
-from crowdlib._types import Bools, Floats
-from crowdlib.labels.crowd_model.shrinkage import Strengths, prior_strengths
+from crowdlib._types import Bools, Floats, Ints
+from crowdlib.labels.crowd_model.shrinkage import prior_strengths
 from crowdlib.labels.tally import Tally, gold_tasks, normalise
 
 _KNOWS = 0.6  # Before any label, a crowd is taken to know this share of answers, and guess others.
 _LABELS = 10.0  # The labels per class that this is worth.
 _TASKS = 30.0  # The tasks per class that the prior on the prevalence is worth.
-_LAST_SWEEPS = 6
+_LONE = 10.0  # Tasks with one label weigh at most this many times the others.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,91 +83,79 @@ class Fitter:
     tolerance: float
     max_iterations: int
     known: Bools
-    expected: Floats | None = None
+    expected: Floats | float = 1.0
     fair: bool = False
 
     def __call__(self, tally: Tally, belief: Floats) -> Confusions:
         """Run EM from `belief`, in place.
 
-        A task with one label cannot show its worker to be wrong, and would make EM drift. Such
-        tasks join for the last few sweeps only. They show habits, and undo the bias that comes
-        where second opinions were bought for doubtful answers alone.
+        A task with one label cannot show its worker to be wrong. It must still count, since second
+        opinions may have been bought for doubtful answers alone. But such tasks slow EM down and
+        let it drift, so together they weigh no more than a few times the others.
         """
         votes, sizes = tally.votes, np.diff(tally.starts)
-        checked, labelled = sizes > 1, (sizes > 0).astype(float)
-        checked[tasks := gold_tasks(self.known)] = True
+        lone, labelled = np.flatnonzero(sizes == 1), (sizes > 0).astype(float)
+        weight = min(_LONE * np.count_nonzero(sizes > 1) / max(len(lone), 1), 1)
+        tasks = gold_tasks(self.known)
         tested = np.flatnonzero(np.isin(votes.task, tasks)) if len(tasks) else tasks
-        cells = votes.task[tested], votes.label[tested]
-        strengths = prior_strengths(tally, votes.worker[tested], self.known[cells])
-        checks = np.bincount(votes.worker, checked[votes.task], votes.n_workers)
-        voice = 1 / (1 + checks / (2 * strengths.accuracy))  # The weights of a hierarchical mean.
+        cells, takers = (votes.task[tested], votes.label[tested]), votes.worker[tested]
+        strengths = prior_strengths(tally, takers, self.known[cells])
+        compared = np.bincount(votes.worker, (sizes > 1)[votes.task], votes.n_workers)
+        voice = 1 / (1 + compared / (2 * strengths.accuracy))  # The weights of a hierarchical mean.
+        spare = (1 - weight) * (sizes[cells[0]] == 1)  # A test counts in full toward an accuracy.
+        extra = strengths.accuracy + np.bincount(takers, spare, votes.n_workers)
         shares = normalise(labelled @ belief + np.ones((1, votes.n_classes)))[0]
-        prior = _LABELS * _prior_confusion(shares)
+        prior = _LABELS * _prior_confusion(_label_shares(tally))
         tilt, habit = np.ones(votes.n_workers), np.ones((votes.n_workers, votes.n_classes))
         counts = np.empty((len(tally.worker), votes.n_classes))
 
-        left_out, last = np.flatnonzero(~checked & (sizes > 0)), self.max_iterations
-        for iteration in itertools.count(1):
+        iterations, moved = 0, np.inf
+        while moved > self.tolerance and iterations < self.max_iterations:
+            prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
+            tally.count(belief if weight == 1 else _scaled(belief, lone, weight), counts)
+            pooled = tally.by_label(counts * voice[tally.worker, None]) + prior
+            centre = tilted(np.trace(pooled) / pooled.sum(), self.expected)
             gaps = self.known[cells] - belief[cells]
             gaps -= 0 if self.fair or not len(gaps) else gaps.mean()
-            belief[left_out] = 0
-            prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
-            tally.count(belief, counts)
-            pooled = tally.by_label(counts * voice[tally.worker, None]) + prior
-            centre = np.full(votes.n_workers, np.trace(pooled) / pooled.sum())
-            if self.expected is not None:
-                centre = tilted(centre, self.expected)
+            by_tests = np.bincount(takers, spare * belief[cells] + gaps, votes.n_workers)
+            record = _Record(tally, counts, extra, strengths.accuracy * centre + by_tests)
             crowd = normalise(pooled)
-            record = _Record(tally, counts, np.bincount(votes.worker[tested], gaps, len(tilt)))
             for _ in range(2):
-                tilt, habit = record.scale(crowd, prevalence, tilt, habit, centre, strengths)
+                tilt, habit = record.scale(crowd, prevalence, tilt, habit, strengths.habit)
             chances, recalls = record.confusions(crowd, tilt, habit, strengths.row)
-            moved = tally.sweep(np.log(chances), prevalence, belief)
-            moved = moved * len(belief) - len(left_out) / 2  # Those left out moved from zero.
-            settled = moved <= self.tolerance * max(len(belief) - len(left_out), 1)
-            if iteration == last or (settled and not len(left_out)):
-                break
-            if len(left_out) and (settled or iteration >= max(last - _LAST_SWEEPS, last // 2)):
-                left_out, last = left_out[:0], min(iteration + _LAST_SWEEPS, last)
+            iterations, moved = iterations + 1, tally.sweep(np.log(chances), prevalence, belief)
 
-        accuracy, own = (recalls @ prevalence)[votes.worker[tested]], np.zeros(len(votes))
-        without = accuracy - gaps / (checks + strengths.accuracy)[votes.worker[tested]]
-        own[tested] = np.log(odds(accuracy) / odds(without))
-        converged = settled or iteration < self.max_iterations
-        fields = belief, prevalence, crowd, chances, recalls, own, iteration, converged
-        return Confusions(tally, *fields)
+        accuracy, own = (recalls @ prevalence)[takers], np.zeros(len(votes))
+        own[tested] = np.log(odds(accuracy) / odds(accuracy - gaps / record.given[takers]))
+        fields = belief, prevalence, crowd, chances, recalls, own
+        return Confusions(tally, *fields, iterations, moved <= self.tolerance)
 
 
 class _Record:
-    """What each worker has `seen` of each class, has `said`, and has got right (`hits`)."""
+    """What each worker has `seen` of each class, has `said`, and has got right (`hits`).
 
-    def __init__(self, tally: Tally, counts: Floats, surplus: Floats) -> None:
+    Their accuracy also rests on `extra` labels, of the prior and of tests, with `right` right.
+    """
+
+    def __init__(self, tally: Tally, counts: Floats, extra: Floats, right: Floats) -> None:
         self.tally, self.counts, self.seen = tally, counts, tally.by_worker(counts)
         self.said, self.hits = np.zeros((2, *self.seen.shape))
         self.said[tally.worker, tally.label] = np.einsum("ak->a", counts)
         self.hits[tally.worker, tally.label] = counts[np.arange(len(counts)), tally.label]
-        self.given = np.einsum("jk->j", self.seen)
-        self.right = np.einsum("jk->j", self.hits) + surplus
+        self.extra, self.given = extra, np.einsum("jk->j", self.seen) + extra
+        self.right = np.einsum("jk->j", self.hits) + right
 
     def scale(
-        self,
-        crowd: Floats,
-        prevalence: Floats,
-        tilt: Floats,
-        habit: Floats,
-        centre: Floats,
-        strengths: Strengths,
+        self, crowd: Floats, prevalence: Floats, tilt: Floats, habit: Floats, strength: float
     ) -> tuple[Floats, Floats]:
         """Return the tilts and habits after one step of iterative proportional scaling."""
-        recall, extra = np.diag(crowd), strengths.accuracy
-        given = self.given + extra
-        totals = _row_totals(crowd, tilt, habit)
+        recall, totals = np.diag(crowd), _row_totals(crowd, tilt, habit)
         fitted = tilt * np.einsum("jk,jk,k->j", self.seen / totals, habit, recall)
-        fitted += extra * tilted(prevalence @ recall, tilt)
-        tilt = tilt * odds((self.right + extra * centre) / given) / odds(fitted / given)
+        fitted += self.extra * tilted(prevalence @ recall, tilt)
+        tilt = tilt * odds(self.right / self.given) / odds(fitted / self.given)
         spread = self.seen / _row_totals(crowd, tilt, habit)
         fitted = spread @ crowd + (tilt[:, None] - 1) * recall * spread
-        return tilt, (self.said + strengths.habit) / (fitted + strengths.habit)
+        return tilt, (self.said + strength) / (fitted + strength)
 
     def confusions(
         self, crowd: Floats, tilt: Floats, habit: Floats, strength: float
@@ -190,9 +177,15 @@ def odds(p: Floats | float) -> Floats:
     return np.asarray(p / (1 - p))
 
 
-def tilted(accuracy: Floats | float, tilt: Floats) -> Floats:
+def tilted(accuracy: Floats | float, tilt: Floats | float) -> Floats:
     """Return the accuracy whose odds are `tilt` times as large."""
     return np.asarray(accuracy * tilt / (1 + accuracy * (tilt - 1)))
+
+
+def _scaled(belief: Floats, rows: Ints, weight: float) -> Floats:
+    scaled = belief.copy()
+    scaled[rows] *= weight
+    return scaled
 
 
 def _row_totals(crowd: Floats, tilt: Floats, habit: Floats) -> Floats:

@@ -146,10 +146,10 @@ def _check_known(votes: Votes, name: str, known: Bools | None) -> Bools:
     return known
 
 
-def _outside(votes: Votes, expected: ArrayLike | None) -> tuple[Floats | None, Floats | None]:
+def _outside(votes: Votes, expected: ArrayLike | None) -> tuple[Floats | float, Floats | None]:
     """Return each worker's odds over the crowd's, and each vote's log-odds over its worker's."""
     if expected is None:
-        return None, None
+        return 1.0, None
     values = np.asarray(expected, float)
     if values.shape != (len(votes),) or not np.all((values >= 0) & (values <= 1)):
         raise ValueError(f"expected must be {len(votes):,} numbers from 0 to 1, one for each vote")
