@@ -86,7 +86,8 @@ def test_a_notebook_runs_with_other_parameters_and_at_its_sliders_corners(
         assert caption or data is None, f"{name} needs a caption for the gallery"
         figure.draw_without_rendering()
 
-    for name, stand_in in {"explore": explore, "show": show, "say": print}.items():
+    stand_ins = {"explore": explore, "show": show, "say": print, "show_full_size": print}
+    for name, stand_in in stand_ins.items():
         monkeypatch.setattr(crowdlib.plotting, name, stand_in)
     monkeypatch.chdir(path.parent)
     first, *rest = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"]
@@ -95,7 +96,8 @@ def test_a_notebook_runs_with_other_parameters_and_at_its_sliders_corners(
     names |= yaml.safe_load((path.parent / "other" / f"{path.stem}.yaml").read_text())
     for number, source in enumerate(rest, 2):
         exec(compile(source, f"{path.name}, cell {number}", "exec"), names)
-    assert not re.findall(r".*(?:Empty DataFrame|\bnan\b).*", capsys.readouterr().out)
+    lines = capsys.readouterr().out.splitlines()
+    assert not [line for line in lines if re.search(r"Empty DataFrame|\bnan\b", line)]
 
 
 def test_make_keeps_its_log_and_reports_a_misspelt_parameter_in_one_line(tmp_path):
