@@ -113,13 +113,12 @@ class Fitter:
         while moved > self.tolerance and iterations < self.max_iterations:
             prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
             tally.count(belief if weight == 1 else _scaled(belief, lone, weight), counts)
-            pooled = tally.by_label(counts * voice[tally.worker, None]) + prior
-            centre = tilted(np.trace(pooled) / pooled.sum(), self.expected)
+            crowd = normalise(tally.by_label(counts * voice[tally.worker, None]) + prior)
+            centre = tilted(prevalence @ np.diag(crowd), self.expected)
             gaps = self.known[cells] - belief[cells]
             gaps -= 0 if self.fair or not len(gaps) else gaps.mean()
             by_tests = np.bincount(takers, spare * belief[cells] + gaps, votes.n_workers)
             record = _Record(tally, counts, extra, strengths.accuracy * centre + by_tests)
-            crowd = normalise(pooled)
             for _ in range(2):
                 tilt, habit = record.scale(crowd, prevalence, tilt, habit, strengths.habit)
             chances, recalls = record.confusions(crowd, tilt, habit, strengths.row)
