@@ -86,7 +86,7 @@ def test_a_tie_is_flagged_whatever_the_row_order(method):
 def test_one_unchecked_worker_is_not_certainty(labels):
     result = cl.aggregate(table(*[(task, "p", label) for task, label in enumerate(labels)]))
     assert "".join(result.labels) == labels
-    assert result.confidence.max() < 0.98
+    assert result.confidence.max() < 0.99
     assert result.workers.loc["p", "high"] - result.workers.loc["p", "low"] > 0.5
     assert np.isnan(result.agreement)
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
+from tests.labels.crowds import real_set, simulate
 
 
 def test_each_kind_of_worker_gets_its_flag():
@@ -38,3 +39,22 @@ def test_agreement_by_hand():
     # Of seven labels that have a partner, five agree with it; four are a and three are b.
     assert result.agreement == pytest.approx(5 / 7)
     assert result.alpha == pytest.approx(1 - (2 / 7) / (2 * 4 * 3 / (7 * 6)))
+
+
+def test_a_rare_class_does_not_make_good_workers_look_random():
+    table, _ = simulate([0.9] * 40, 4000, 3, prevalence=0.01)
+    assert set(cl.aggregate(table).workers["flag"]) == {"none"}
+
+
+def test_a_small_team_with_little_overlap_has_honest_intervals():
+    covered = []
+    for seed in range(10):
+        table, _ = simulate([0.97] * 4, 2000, 2, seed=seed)
+        workers = cl.aggregate(table[(table["task"] < 300) | ~table["task"].duplicated()]).workers
+        covered += list((workers["low"] <= 0.97) & (workers["high"] >= 0.97))
+    assert np.mean(covered) >= 0.85
+
+
+def test_a_worker_who_mostly_says_the_rare_class_is_one_sided(real_data):
+    workers = cl.aggregate(real_set("product", real_data)[0]).workers
+    assert workers.loc["52", "flag"] == "one-sided"
