@@ -18,6 +18,8 @@ from crowdlib.labels.tally import softmax
 # Standard deviations of the weight of a kind of evidence, of one source's, and of an offset.
 WIDTHS = np.array([[0.1, 0.1, 0.1], [0.7, 0.1, 1.4], [0.3, 1.0, 0.5]])
 _WIDTH_PRIOR = np.array([0.6, 0.25, 0.15])
+# Crowds of one severity still differ in misleading tasks, by these factors, whose mean is 1.
+_MISLEADING, _MISLEADING_PRIOR = np.array([0.03, 0.25, 1, 3]), np.array([0.25, 0.25, 0.28, 0.22])
 _FOLDS = 10
 
 
@@ -28,7 +30,7 @@ class Calibration(NamedTuple):
     ----------
     weights : Of each kind of evidence, and then of each single source.
     offsets : Added to each class's log-odds.
-    sharing : At the mean severity.
+    sharing : At the mean severity, and the mean share of misleading tasks.
     severities : The probability of each of `SEVERITIES`.
     """
 
@@ -63,22 +65,30 @@ def calibrate(
         likelihood += sharing.misleading * (answers @ prevalence)[:, None]
         return features * sharing.power(exposure)[:, None, None], likelihood
 
-    chances = np.outer(severities, _WIDTH_PRIOR)
-    if n_tasks:
+    def weigh(options: list[Sharing], prior: Floats, centres: Floats) -> Floats:
+        """Return the posterior of each option and width."""
         evidence = [
-            regress(*problem(Sharing.at(severity, typical)), centre, width).log_evidence
-            for severity, centre in zip(SEVERITIES, centres, strict=True)
+            regress(*problem(option), centre, width).log_evidence
+            for option, centre in zip(options, centres, strict=True)
             for width in widths
         ]
-        chances = softmax(np.log(chances.ravel() + 1e-300) + evidence).reshape(chances.shape)
-    severities, by_width = chances.sum(axis=1), chances.sum(axis=0)
+        scores = np.log(np.outer(prior, _WIDTH_PRIOR).ravel() + 1e-300) + evidence
+        return softmax(scores).reshape(len(options), -1)
+
+    if n_tasks:
+        options = [Sharing.at(severity, typical) for severity in SEVERITIES]
+        severities = weigh(options, severities, centres).sum(axis=1)
     sharing = Sharing.at(float(severities @ SEVERITIES), typical)
     weights = centre = severities @ centres
     held_out = np.empty((n_tasks, n_classes))
     if n_tasks:
+        rates = _MISLEADING * sharing.misleading
+        options = [sharing._replace(misleading=rate) for rate in rates]
+        chances = weigh(options, _MISLEADING_PRIOR, np.tile(centre, (len(rates), 1)))
+        sharing = sharing._replace(misleading=float(chances.sum(axis=1) @ rates))
         rows, likelihood = problem(sharing)
         peaks = [regress(rows, likelihood, centre, width).weights for width in widths]
-        weights, folds = by_width @ np.array(peaks), np.arange(n_tasks) % _FOLDS
+        weights, folds = chances.sum(axis=0) @ np.array(peaks), np.arange(n_tasks) % _FOLDS
         for fold in range(min(_FOLDS, n_tasks)):
             kept = folds != fold
             fits = [
