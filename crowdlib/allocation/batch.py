@@ -1,67 +1,67 @@
 """Which labels to buy next, and which tasks to hand to an expert, in the caller's own values."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._types import Bools, Ints, Seed
-from crowdlib.allocation.orders import MAX_REPEATS, Staff, fill, track_record
-from crowdlib.allocation.value import FAIR_TRIAL, SETTLED, Outlook, outlook, within_reach
-from crowdlib.labels.coding import Coded, code_labels
-from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
-from crowdlib.labels.export import Labels
-from crowdlib.labels.result import Aggregation
-from crowdlib.tables.ids import Names, positions
-from crowdlib.tables.known import Known, known_table
+from crowdlib._types import Floats, Ints, Seed
+from crowdlib.allocation.needs import OpenTasks, Source, open_tasks
+from crowdlib.allocation.orders import ERROR_COST, FIRST, MAX_REPEATS, TRIAL, Orders, Staff, buy
+from crowdlib.allocation.staff import available
+from crowdlib.tables.known import Known
 
-Source: TypeAlias = Labels | pd.DataFrame | Aggregation | None
-
-
-@dataclass(frozen=True, eq=False)
-class _Project:
-    """The open tasks and what is known of them. With no labels there is no fit."""
-
-    names: Names
-    outlook: Outlook
-    coded: Coded | None
-    fit: CrowdFit | None
-    dropped: pd.DataFrame
+SETTLED = 0.9  # The confidence that counts as settled when no target is given.
+NOT_WORTH_IT, AT_THE_CAP = "more labels will not settle it", "reached max_labels"
+_CHECKED = 0.05  # The share of a batch that checks the models.
+_DOUBLED = 0.2  # The most of a batch that is bought to measure workers.
 
 
 def next_batch(
-    labels: Source,
+    labels: Source | Sequence[Source] | None,
     size: int | None = None,
     tasks: Iterable[Any] | None = None,
     *,
     confidence: float | None = None,
     max_labels: int | None = None,
     workers: Iterable[Any] | Mapping[Any, int] | None = None,
+    budget: float | None = None,
+    prices: Mapping[Any, float] | float | None = None,
+    error_cost: float | None = None,
+    seen: pd.DataFrame | None = None,
     gold: "Known | None" = None,
     classes: Iterable[Any] | None = None,
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """Return a row per label to buy, the most valuable first: `task`, and `worker` if any given.
+    """Return a row per label to buy, the best value for money first.
 
-    Tasks with no label come first. A task may appear up to 20 times. Gold tasks and those in
-    `expert_tasks` never appear, so a batch can be short; an empty one means that buying is over.
+    The columns are `task`, and `worker` and `price` if any are given. Tasks of which nothing is
+    known come first. A task appears at most 20 times, and never if its answer is known. A label
+    that is worth less than it costs is not bought, so an empty batch means that buying is over.
+
+    `batch.attrs["reason"]` says why the batch is no longer. `batch.attrs["errors_prevented"]` is
+    what the model expects of it.
 
     Parameters
     ----------
-    labels : The labels so far: a result of `read_labels` or `aggregate`, or a table of task,
-        worker, label. None or an empty table starts a project.
-    size : The budget: the most labels to buy.
+    labels : A result of `aggregate`, used as it is, or a list of them for several questions. Or
+        what `aggregate` takes. None or an empty table starts a project.
+    size : The most labels to buy. Give this, `budget` or `confidence`.
     tasks : The open tasks, new ones too. By default, every task that `labels` mentions.
     confidence : Buy only for tasks below this, and only the fewest labels that could bring each
-        there. Repeat until the batch is empty. Give this, `size` or both.
+        there. Repeat until the batch is empty.
     max_labels : The most labels that a task may have, counting those it has.
-    workers : Who is available: a list, or a dict of the most labels that each will give. A label
-        goes to the most promising of those who have not met its task; newcomers get a trial.
-    gold, classes : As in `aggregate`.
-    rng : Breaks ties.
+    workers : Who is available. A list is a team, whose members take turns. In a dict of the most
+        labels that each will give, the best are asked first. By default, those in `prices`.
+    budget, prices : The most to spend, and the price of a label: one number, or a dict by worker.
+    error_cost : What it is worth to prevent one wrong answer, in the units of `prices`, or else
+        in labels. By default 300 labels at the lowest price, or 30 / (1 - confidence) if more.
+    seen : task, worker: pairs to avoid besides those in `labels`, such as tasks that were skipped.
+    gold, classes : As in `aggregate`, for labels that are not yet aggregated.
+    rng : Breaks ties, and draws the tasks that check models and measure workers.
 
     Examples
     --------
@@ -72,42 +72,77 @@ def next_batch(
     >>> cl.next_batch(table, size=1, tasks=["agreed", "split", "new"])
       task
     0  new
-    >>> cl.next_batch(table, size=1, workers=["p", "r"])
-        task worker
-    0  split      r
+    >>> cl.next_batch(table, budget=0.1, prices={"p": 0.05, "r": 0.08})
+        task worker  price
+    0  split      r   0.08
     """
-    if size is None and confidence is None:
-        raise ValueError("Give a size, a target confidence, or both")
-    limit = np.inf if size is None else _checks.count("size", size, 0)
+    if size is None and confidence is None and budget is None:
+        raise ValueError("Give a size, a budget or a target confidence")
+    if budget is not None and prices is None:
+        raise ValueError("A budget needs prices: one price, or a dict of each worker's")
+    most = math.inf if size is None else _checks.count("size", size, 0)
+    money = math.inf if budget is None else _checks.number("budget", budget, 0) * (1 + 1e-12)
     target, cap, stream = _target(confidence), _cap(max_labels), _checks.generator(rng)
-    offers = None if workers is None else _offers(workers)
-    project = _project(labels, tasks, gold, classes)
+    project = open_tasks(labels, tasks, gold=gold, classes=classes)
+    if workers is None and isinstance(prices, Mapping):
+        workers = list(prices)
+    if workers is None:
+        names, staff = None, None
+        price = 1.0 if prices is None else _checks.number("prices", prices, 0, above=True)
+    else:
+        names, staff = available(project, workers, 1.0 if prices is None else prices, seen)
+        price = float(staff.price.min())
+    stake = _error_cost(error_cost, target, price)
 
-    room = np.clip(cap - project.outlook.labels, 0, MAX_REPEATS)
-    if confidence is not None:
-        room = np.minimum(room, project.outlook.short_of(target))
-    room[_hopeless(project, confidence)] = 0
-    staff = None if offers is None else _staff(project, *offers)
-    total = int(min(limit, room.sum()))
-    task, worker = fill(project.outlook, room.astype(np.int64), total, stream, staff)
-    batch = pd.DataFrame({"task": project.names[task]})
-    return batch if offers is None else batch.assign(worker=offers[0][worker])
+    is_open = np.any([project.blank, *(need.open for need in project.needs)], axis=0)
+    wanted = is_open * MAX_REPEATS if confidence is None else project.short_of(target)
+    allowed = is_open * np.clip(cap - project.labels, 0, MAX_REPEATS).astype(int)
+    room = np.minimum(wanted, allowed)
+    limit = int(min(most, money / price, allowed.sum()))
+
+    def order(forced: Ints) -> Orders:
+        """Buy, with so many labels on each task that come before all others."""
+
+        def value(rows: Ints, pending: int) -> Floats:
+            return np.where(forced[rows] > pending, FIRST, project.value(rows, pending))
+
+        cost = stake if staff else stake / price
+        return buy(value, np.maximum(room, forced), limit, stream, cost, staff, money)
+
+    orders = order(np.zeros_like(room))
+    if (forced := _checks_to_add(project, orders, allowed, staff, stream)).any():
+        orders = order(forced)
+
+    batch = pd.DataFrame({"task": project.names[orders.task]})
+    paid = np.full(len(batch), price) if staff is None else staff.price[orders.worker]
+    if names is not None:
+        batch["worker"] = names[orders.worker]
+    if prices is not None:
+        batch["price"] = paid
+    ordered = np.bincount(orders.task, minlength=len(room))
+    if len(batch) == most or paid.sum() + price > money:
+        reason = "The size or the budget is used up."
+    else:
+        reason = _why_short(project, ordered, wanted, room, price / stake)
+    batch.attrs = {"reason": reason, "errors_prevented": _prevented(project, orders)}
+    return batch
 
 
 def expert_tasks(
-    labels: Source,
+    labels: Source | Sequence[Source] | None,
     tasks: Iterable[Any] | None = None,
     *,
     confidence: float | None = None,
     max_labels: int | None = None,
+    error_cost: float | None = None,
     gold: "Known | None" = None,
     classes: Iterable[Any] | None = None,
 ) -> pd.DataFrame:
-    """Return the tasks that `next_batch`, given the same arguments, has set aside unsettled.
+    """Return the unsettled tasks for which `next_batch`, given the same arguments, buys nothing.
 
     The columns are `task`, `confidence`, `labels` (their number) and `reason`, and the least
-    confident task is first. With no target `confidence`, 0.9 counts as settled. Pass the expert's
-    answers back as gold. To fit only once, give both functions the result of `aggregate`.
+    confident task is first. With no target `confidence`, 0.9 counts as settled. `error_cost` is in
+    labels. Pass the expert's answers back as gold.
 
     Examples
     --------
@@ -119,27 +154,69 @@ def expert_tasks(
     0    t         0.5       2  reached max_labels
     """
     target, cap = _target(confidence), _cap(max_labels)
-    project = _project(labels, tasks, gold, classes)
-    view = project.outlook
-    hopeless = _hopeless(project, confidence)
+    stake = _error_cost(error_cost, target, 1.0)
+    project = open_tasks(labels, tasks, gold=gold, classes=classes)
+    least = np.ones(len(project.names))
+    for need in project.needs:
+        least = np.where(need.open, np.minimum(least, need.fit.confidence(need.state)), least)
+    rows = np.flatnonzero(least < target)
+    futile = project.value(rows, 0) * stake < 1
     table = pd.DataFrame(
         {
-            "task": project.names,
-            "confidence": 1 / (1 + np.exp(-view.log_odds)),
-            "labels": view.labels,
-            "reason": np.where(hopeless, "more labels will not settle it", "reached max_labels"),
+            "task": project.names[rows],
+            "confidence": least[rows],
+            "labels": project.labels[rows],
+            "reason": np.where(futile, NOT_WORTH_IT, AT_THE_CAP),
         }
     )
-    table = table[hopeless | ((view.labels >= cap) & (view.short_of(target) > 0))]
+    table = table[futile | (table["labels"] >= cap)]
     return table.sort_values("confidence", kind="stable", ignore_index=True)
 
 
-def _hopeless(project: _Project, confidence: float | None) -> Bools:
-    """Say which tasks to give up on. If the target is beyond this crowd, that is all tried ones."""
-    view, target = project.outlook, _target(confidence)
-    if confidence is None or project.fit is None or within_reach(project.fit, target):
-        return view.hopeless(target)
-    return (view.labels >= FAIR_TRIAL) & (view.short_of(target) > 0)
+def _checks_to_add(
+    project: OpenTasks, orders: Orders, allowed: Ints, staff: Staff | None, rng: np.random.Generator
+) -> Ints:
+    """Return the labels on each task that are bought for what they say of models and workers.
+
+    Models stay checked through a random share of the tasks that no person has seen. Until each
+    worker has shared `TRIAL` tasks with another, some new tasks go to two people.
+    """
+    forced, size = np.zeros_like(allowed), len(orders.task)
+    unseen = np.flatnonzero((project.labels == 0) & ~project.blank & (allowed > 0))
+    forced[rng.permutation(unseen)[: round(_CHECKED * size)]] = 1
+    if staff is not None and len(asked := np.unique(orders.worker)) > 1:
+        total = project.labels + np.bincount(orders.task, minlength=len(forced))
+        shared = np.bincount(orders.worker, total[orders.task] > 1, len(staff.labels))
+        lacking = np.max(TRIAL - (staff.labels + shared)[asked]) * len(asked) / 2
+        lone = np.flatnonzero((project.labels == 0) & (total == 1) & (allowed > 1))
+        forced[rng.permutation(lone)[: int(np.clip(lacking, 0, _DOUBLED * size))]] = 2
+    return forced
+
+
+def _why_short(project: OpenTasks, ordered: Ints, wanted: Ints, room: Ints, least: float) -> str:
+    """Say why a batch that is within its size and budget holds no more."""
+    left = np.flatnonzero(ordered < room)
+    if any(project.value(left[ordered[left] == n], n).max(initial=0) >= least for n in range(20)):
+        return "No available worker can add a label that is worth its price."
+    if len(left):
+        return f"More labels are not worth their price: {1 / least:,.0f} would not prevent an error."
+    if np.any(ordered < wanted):
+        return "The tasks that need more labels have reached max_labels."
+    return "No open task needs more labels for now."
+
+
+def _prevented(project: OpenTasks, orders: Orders) -> float:
+    """Return the errors that a batch should prevent. A label bought first has its usual value."""
+    first = orders.value > FIRST / 1e3
+    usual = sum(need.value(orders.task[first], 0).sum() for need in project.needs)
+    return float(orders.value[~first].sum() + usual) if project.needs else math.nan
+
+
+def _error_cost(error_cost: float | None, target: float, price: float) -> float:
+    """A higher target says that errors cost more: by Wald's test, as 1 / (1 - target)."""
+    if error_cost is None:
+        return price * ERROR_COST * max((1 - SETTLED) / (1 - target), 1)
+    return _checks.number("error_cost", error_cost, 0, above=True)
 
 
 def _target(confidence: float | None) -> float:
@@ -152,106 +229,4 @@ def _target(confidence: float | None) -> float:
 
 
 def _cap(max_labels: int | None) -> float:
-    return np.inf if max_labels is None else _checks.count("max_labels", max_labels)
-
-
-def _ids(name: str, values: Any) -> Names:
-    """Return the distinct ids in a list. The number 1 and the text "1" are one id."""
-    if isinstance(values, str | bytes | pd.DataFrame) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list of ids, not a {type(values).__name__}")
-    listed = values if isinstance(values, pd.Index | pd.Series | np.ndarray) else list(values)
-    ids = pd.Index(listed, tupleize_cols=False)
-    if ids.hasnans or (ids.dtype.kind == "O" and (ids.astype(str).str.strip() == "").any()):
-        raise ValueError(f"{name} holds an empty id")
-    if ids.dtype == object:
-        return ids[~ids.astype(str).duplicated()].infer_objects()
-    return pd.Index(np.asarray(ids.unique())) if ids.dtype == "category" else ids.unique()
-
-
-def _sorted(ids: Names) -> Names:
-    return ids[(ids.astype(str) if ids.dtype == object else ids).argsort()]
-
-
-def _offers(workers: Iterable[Any] | Mapping[Any, int]) -> tuple[Names, Ints]:
-    """Return the available workers in sorted order, and the most labels that each will give."""
-    if isinstance(workers, pd.Series) and workers.dtype.kind + workers.index.dtype.kind == "iO":
-        raise TypeError("workers could be ids or limits: pass its .tolist() or its .to_dict()")
-    names = _sorted(_ids("workers", workers))
-    if not len(names):
-        raise ValueError("workers is empty. Leave it out to let anyone answer.")
-    if not isinstance(workers, Mapping):
-        return names, np.full(len(names), 2**40)
-    limits = [_checks.count(f"The limit of worker {j!r}", workers[j], 0, 2**40) for j in names]
-    return names, np.array(limits)
-
-
-def _project(
-    labels: Source, tasks: Iterable[Any] | None, gold: "Known | None", classes: Iterable[Any] | None
-) -> _Project:
-    names = None if tasks is None else _ids("tasks", tasks)
-    coded, fit = _fit(labels, gold, classes)
-    export = labels if isinstance(labels, Labels) else Labels(pd.DataFrame())
-    dropped = pd.concat([export.dropped, *([coded.dropped] if coded else [])], ignore_index=True)
-    if names is None:
-        unused = export.inputs.index if coded is None else _unused(coded, export)
-        names = _union(coded.tasks if coded else pd.Index([]), unused)
-        if not len(names):
-            raise ValueError("There are no labels yet, so list the tasks with tasks=")
-    names = _sorted(names[~_is_gold(names, coded, [export.gold, gold])])
-    if coded is None or fit is None:
-        return _Project(names, Outlook.blank(len(names)), None, None, dropped)
-    row = positions(names, coded.tasks)
-    state, counts = fit.state[row], np.bincount(coded.votes.task)[row]
-    state[row < 0], counts[row < 0] = 0, 0
-    return _Project(names, outlook(fit, state, counts), coded, fit, dropped)
-
-
-def _fit(
-    labels: Source, gold: "Known | None", classes: Iterable[Any] | None
-) -> tuple[Coded | None, CrowdFit | None]:
-    if isinstance(labels, Aggregation):
-        if gold is not None or classes is not None:
-            raise ValueError("labels is already aggregated: give gold and classes to aggregate")
-        return labels.coded, labels.fit or fit_crowd(labels.coded.votes, labels.coded.gold)
-    table = labels.table if isinstance(labels, Labels) else labels
-    if labels is None or (isinstance(table, pd.DataFrame) and not len(table)):
-        return None, None
-    coded = code_labels(labels, gold, classes=classes)
-    return coded, fit_crowd(coded.votes, coded.gold)
-
-
-def _unused(coded: Coded, export: Labels) -> Names:
-    """Return the tasks in the export's inputs, and those whose labels were all dropped."""
-    answered = coded.dropped[coded.dropped["reason"] != "no task"]
-    return _union(export.inputs.index, pd.Index(answered["task"].dropna()).infer_objects())
-
-
-def _union(known: Names, others: Names) -> Names:
-    others = others.unique()
-    new = others[positions(others, known) < 0]
-    return known.append(new) if len(known) and len(new) else known if len(known) else new
-
-
-def _is_gold(names: Names, coded: Coded | None, golds: "list[Known | None]") -> Bools:
-    """Say which tasks have a known answer, whether or not they have labels."""
-    if coded is None:
-        lists = [pd.Index(known_table(gold)["task"]) for gold in golds if gold is not None]
-    else:
-        unlabelled = coded.dropped["task"][coded.dropped["reason"].str.startswith("gold")]
-        lists = [coded.tasks[np.nonzero(coded.gold)[0]], pd.Index(unlabelled)]
-    found = np.concatenate([positions(known, names) for known in lists])
-    return np.bincount(found[found >= 0], minlength=len(names)) > 0
-
-
-def _staff(project: _Project, names: Names, capacity: Ints) -> Staff:
-    """Return what is known of these workers, and the open tasks that each has met."""
-    coded, fit = project.coded, project.fit
-    record = np.zeros(len(names)), np.zeros_like(capacity)
-    lost = project.dropped[["task", "worker"]].dropna()  # A dropped answer was still a meeting.
-    task, worker = positions(lost["task"], project.names), positions(lost["worker"], names)
-    if coded is not None and fit is not None:
-        record = track_record(fit, coded.votes, positions(names, coded.workers))
-        task = np.append(task, positions(coded.tasks, project.names)[coded.votes.task])
-        worker = np.append(worker, positions(coded.workers, names)[coded.votes.worker])
-    both = (task >= 0) & (worker >= 0)
-    return Staff(*record, capacity, task[both], worker[both])
+    return math.inf if max_labels is None else _checks.count("max_labels", max_labels)

@@ -1,119 +1,220 @@
-"""Filling a batch, at the level of arrays: the most valuable label first, from the best worker.
+"""The buying step, on arrays: the labels that prevent the most errors for their price.
 
-A worker's promise is their estimated accuracy plus a bonus that shrinks with each label that they
-have given or been asked for. So newcomers share the work until someone proves better.
+`next_batch`, `replay` and `forecast` all buy through `buy`. The fit says what a typical label on a
+task is worth, after any that are on order. A worker counts as their `worth` in typical labels.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
-from crowdlib.allocation.tree import build, pop, put, tie_broken
-from crowdlib.allocation.value import Outlook, label_value
-from crowdlib.labels.crowd_model import CrowdFit
-from crowdlib.labels.votes import Votes
+from crowdlib.allocation.tree import build, pop, put
 
 MAX_REPEATS = 20  # Labels on one task in one batch. Any more should wait for those answers.
-_BONUS = 0.4  # About one standard error of an accuracy, times the root of the labels behind it.
-_PRIOR_LABELS = 6.0
+ERROR_COST = 300.0  # By default, preventing one error is worth this many labels.
+FIRST = 1e9  # The value of a label that is bought before any other.
+TRIAL = 20  # The labels that it takes to measure a worker roughly.
+_TRIAL_SHARE = 0.2  # Of the money, at most, for trying out dearer workers.
+_WEAK = 0.25  # A worker whose promise is below this is asked only when nobody else can be.
+_COMPARED = 16  # The offers that are compared for each label, where prices differ.
+
+Value: TypeAlias = Callable[[Ints, int], Floats]  # Of a label on these tasks, after so many more.
 
 
 class Staff(NamedTuple):
-    """The available workers, and the pairs of task and worker that must not be ordered."""
+    """The available workers, and the pairs of task and worker that must not be ordered.
 
-    accuracy: Floats
-    labels: Ints
+    By worker: their `worth`, the `labels` by which it was measured, their `capacity`, their
+    `price`, and the `group` of those who count as one. They take `turns`, or the best goes first.
+    """
+
+    worth: Floats
+    labels: Floats
     capacity: Ints
+    price: Floats
+    group: Ints
+    turns: bool
     barred_task: Ints
     barred_worker: Ints
 
 
-def track_record(fit: CrowdFit, votes: Votes, rows: Ints) -> tuple[Floats, Ints]:
-    """Return the accuracy and the number of labels of these workers. Row -1 is a newcomer."""
-    labels = np.append(np.bincount(votes.worker, minlength=votes.n_workers), 0)[rows]
-    average = fit.accuracies[votes.worker].mean()
-    return np.where(labels > 0, fit.accuracies[rows], average), labels
+class Orders(NamedTuple):
+    """By label: its `task`, its `worker` (-1 for anyone), and the errors that it should prevent."""
+
+    task: Ints
+    worker: Ints
+    value: Floats
 
 
-def fill(
-    tasks: Outlook, room: Ints, size: int, rng: np.random.Generator, staff: Staff | None = None
-) -> tuple[Ints, Ints]:
-    """Return the task and the worker of at most `size` labels, the most valuable first.
+def buy(
+    value: Value,
+    room: Ints,
+    size: int,
+    rng: np.random.Generator,
+    error_cost: float = ERROR_COST,
+    staff: Staff | None = None,
+    budget: float = math.inf,
+) -> Orders:
+    """Return at most `size` labels that are worth their price, the best value for money first.
 
-    No task gets more than its `room`, and ties fall at random. Without `staff`, workers are -1.
+    No task gets more than its `room`, and ties fall at random. Without `staff`, a label costs 1.
+    `error_cost` and `budget` are in the units of the prices.
     """
-    room = np.minimum(room, MAX_REPEATS).astype(np.int64)
-    task, worker = np.full((2, min(size, room.sum())), -1)
-    if not len(task):
-        return task, worker
-    tasks, none = tasks.unbiased(), np.empty(0, np.int64)
-    accuracy, labels, capacity, barred, barred_worker = staff or Staff(np.empty(0), *[none] * 4)
-    starts = np.append(0, np.bincount(barred, minlength=len(room)).cumsum())
-    met = barred_worker[np.argsort(barred, kind="stable")].astype(np.int64)
-    columns = tasks.log_odds, tasks.step, tasks.labels.astype(float), rng.random(len(room))
-    load = labels.astype(float) + _PRIOR_LABELS
-    workers = accuracy + 1e-9 * rng.random(len(accuracy)), load, capacity.copy()
-    filled = _fill(columns, room, workers, starts, met, task, worker)
-    return task[:filled], worker[:filled]
+    tasks = rng.permutation(np.flatnonzero(room > 0))
+    first = value(tasks, 0)
+    order = np.argsort(-_rounded(first), kind="stable")
+    tasks, first = tasks[order], first[order]
+    if staff is None:
+        tasks, first = tasks[:size], first[:size]
+        least = max(1 / error_cost, first[-1] if 0 < size == len(tasks) else 0)
+        table = _table(value, tasks, first, room[tasks], least)
+        turn, row = np.nonzero(table.T >= 1 / error_cost)
+        best = np.argsort(-_rounded(table[row, turn]), kind="stable")[:size]
+        return Orders(tasks[row[best]], np.full(len(best), -1), table[row, turn][best])
+
+    # The best tasks may be closed to the workers, so look further until the batch is full.
+    cheapest, looked = staff.price.min(), 4 * size + 100
+    while True:
+        some = tasks[:looked]
+        table = _table(value, some, first[:looked], MAX_REPEATS, 0.1 / ERROR_COST / error_cost)
+        row = np.full(len(room), -1)
+        row[some] = np.arange(len(some))
+        found = _staffed(table, room[some], size, budget, error_cost, staff, row, rng)
+        full = len(found.task) in (size, staff.capacity.sum())
+        if full or staff.price[found.worker].sum() + cheapest > budget or looked >= len(tasks):
+            return found._replace(task=some[found.task])
+        looked *= 4
+
+
+def _rounded(values: Floats) -> Floats:
+    """Make ties of values that differ only by the order of a sum."""
+    return np.asarray(values, np.float32).astype(float)
+
+
+def _table(value: Value, tasks: Ints, first: Floats, room: Ints | int, least: float) -> Floats:
+    """Return what each task's next labels are worth, a row per task. Past `least`, it is 0."""
+    table = np.zeros((len(tasks), MAX_REPEATS))
+    table[:, 0] = first
+    for turn in range(1, MAX_REPEATS):
+        rows = np.flatnonzero((table[:, turn - 1] >= least) & (room > turn))
+        if not len(rows):
+            break
+        table[rows, turn] = np.minimum(value(tasks[rows], turn), table[rows, turn - 1])
+    return table
+
+
+def _staffed(
+    table: Floats,
+    room: Ints,
+    size: int,
+    budget: float,
+    error_cost: float,
+    staff: Staff,
+    row: Ints,
+    rng: np.random.Generator,
+) -> Orders:
+    barred = row[staff.barred_task]
+    met = staff.group[staff.barred_worker[barred >= 0][np.argsort(barred[barred >= 0])]]
+    starts = np.append(0, np.bincount(barred[barred >= 0], minlength=len(room)).cumsum())
+    worth = _rounded(staff.worth) * (1 + 1e-9 * rng.random(len(staff.worth)))
+    workers = worth, staff.labels.astype(float), staff.price.astype(float), staff.capacity.copy()
+    most = min(size, int(room.sum()))
+    orders = Orders(np.full(most, -1), np.full(most, -1), np.zeros(most))
+    limits = float(budget), float(error_cost), staff.turns
+    tasks = _rounded(table), room.astype(np.int64), starts, met
+    filled = _fill(tasks, workers, staff.group, limits, *orders) if most else 0
+    return Orders(orders.task[:filled], orders.worker[:filled], orders.value[:filled])
 
 
 @kernel
 def _fill(
-    tasks: tuple[Floats, Floats, Floats, Floats],
-    room: Ints,
-    workers: tuple[Floats, Floats, Ints],
-    starts: Ints,
-    barred: Ints,
+    tasks: tuple[Floats, Ints, Ints, Ints],
+    workers: tuple[Floats, Floats, Floats, Ints],
+    group: Ints,
+    limits: tuple[float, float, bool],
     task: Ints,
     worker: Ints,
+    value: Floats,
 ) -> int:
-    """Fill `task` and `worker`. Task i may not have the workers barred[starts[i]:starts[i + 1]]."""
-    log_odds, step, labels, ties = tasks
-    _, load, capacity = workers
-    wanted, pending = np.full(2 * len(room), math.inf), np.full(len(room), 0.0)
-    for i in range(len(room)):
-        if room[i] > 0:
-            value = label_value(log_odds[i], step[i], labels[i], pending[i])
-            wanted[len(room) + i] = tie_broken(-value, ties[i])
-    build(wanted)
-    offered, filled = np.full(2 * len(load), math.inf), 0
-    aside, met = np.full(len(load), 0), np.full(len(load), -1)
+    """Fill `task`, `worker` and `value`. Task i has met groups barred[starts[i]:starts[i + 1]]."""
+    table, room, starts, barred = tasks
+    worth, labels, price, capacity = workers
+    budget, error_cost, turns = limits
+    cheapest, priced = price.min(), price.min() < price.max()
+    wanted, offered = np.full(2 * len(room), math.inf), np.full(2 * len(worth), math.inf)
+    pending, given = np.full(len(room), 0.0), np.full(len(worth), 0.0)
+    aside, met = np.full(len(worth), 0), np.full(len(worth), -1)
     latest, earlier = np.full(len(room), -1), np.full(len(task), -1)  # A task's rows, linked.
-    for j in range(len(load)):
-        _offer(offered, j, workers)
+    best_rate = (np.maximum(worth, 1) / price).max() if priced else 1.0
+    for i in range(len(room)):
+        wanted[len(room) + i] = -table[i, 0] * best_rate
+    build(wanted)
+    for j in range(len(worth)):
+        if capacity[j] > 0:
+            put(offered, j, _rank(worth[j], labels[j], 0.0, price[j], turns))
 
+    filled, spent, tried = 0, 0.0, 0.0
     while filled < len(task) and wanted[1] < math.inf:
-        i = pop(wanted)
-        if len(load):
-            for n in range(starts[i], starts[i + 1]):
-                met[barred[n]] = i
-            row, asked = latest[i], 0
-            while row >= 0:
-                met[worker[row]], row = i, earlier[row]
-            while worker[filled] < 0 and offered[1] < math.inf:
-                j = aside[asked] = pop(offered)
-                asked += 1
-                if met[j] != i:
-                    worker[filled], load[j], capacity[j] = j, load[j] + 1, capacity[j] - 1
-            for n in range(asked):
-                _offer(offered, aside[n], workers)
-            if worker[filled] < 0:
+        key, i = wanted[1], pop(wanted)
+        for n in range(starts[i], starts[i + 1]):
+            met[barred[n]] = i
+        row = latest[i]
+        while row >= 0:
+            met[group[worker[row]]], row = i, earlier[row]
+        chosen, best, asked, compared = -1, 0.0, 0, 0
+        while offered[1] < math.inf and compared < (_COMPARED if priced else 1):
+            j = pop(offered)
+            if spent + price[j] > budget:
                 continue
-        task[filled], earlier[filled], latest[i] = i, latest[i], filled
-        filled += 1
-        pending[i] += 1
-        if pending[i] < room[i]:
-            value = label_value(log_odds[i], step[i], labels[i], pending[i])
-            put(wanted, i, tie_broken(-value, ties[i]))
+            aside[asked], asked = j, asked + 1
+            gain = _gain(table[i], pending[i], _promise(worth[j], labels[j]))
+            if met[group[j]] != i and gain * error_cost >= price[j]:
+                compared += 1
+                on_trial = labels[j] + given[j] < TRIAL and tried + price[j] < _TRIAL_SHARE * spent
+                rate = gain / (cheapest / 2 if on_trial and price[j] > cheapest else price[j])
+                if rate > best:
+                    chosen, best = j, rate
+        # Where prices differ, a task's key was only a bound. It waits if another may be better.
+        if chosen >= 0 and priced and -best > max(key, wanted[1]):
+            put(wanted, i, -best)
+        elif chosen >= 0:
+            j = chosen
+            task[filled], worker[filled], earlier[filled], latest[i] = i, j, latest[i], filled
+            value[filled] = _gain(table[i], pending[i], worth[j])
+            tried += price[j] * (labels[j] + given[j] < TRIAL and price[j] > cheapest)
+            filled, spent, given[j] = filled + 1, spent + price[j], given[j] + 1
+            pending[i], room[i] = pending[i] + max(worth[j], 1.0), room[i] - 1
+            if room[i] > 0:
+                put(wanted, i, -_gain(table[i], pending[i], 1.0) * best_rate)
+        for j in aside[:asked]:
+            if given[j] < capacity[j]:
+                put(offered, j, _rank(worth[j], labels[j], given[j], price[j], turns))
     return filled
 
 
 @kernel
-def _offer(offered: Floats, worker: int, workers: tuple[Floats, Floats, Ints]) -> None:
-    """Put a worker who has capacity left in the tree, the most promising first."""
-    accuracy, load, capacity = workers
-    if capacity[worker] > 0:
-        put(offered, worker, -accuracy[worker] - _BONUS / math.sqrt(load[worker]))
+def _gain(values: Floats, pending: float, worth: float) -> float:
+    """Return the value of `worth` typical labels after `pending` ones. Both may be fractions."""
+    total = 0.0
+    for turn in range(int(pending), min(int(pending + worth) + 1, len(values))):
+        total += values[turn] * (min(turn + 1, pending + worth) - max(turn, pending))
+    return total
+
+
+@kernel
+def _promise(worth: float, labels: float) -> float:
+    """Return a hopeful worth: its root, which grows as skill, plus about a standard error."""
+    return (math.sqrt(worth) + 1 / math.sqrt(labels + 6)) ** 2
+
+
+@kernel
+def _rank(worth: float, labels: float, given: float, price: float, turns: bool) -> float:
+    """Return a worker's place in the queue, once `given` so many labels of this batch."""
+    promise = _promise(worth, labels + given)
+    if not turns:
+        return -promise / price
+    return given + 1 / (1 + promise) + 1e9 * (promise < _WEAK)

@@ -20,15 +20,17 @@ def check_forecast(
     labels_per_task: Sequence[float] | float = 8,
     *,
     pilot: int = 3,
-    gold: int = 50,
+    audit: int | None = None,
+    gold: int = 0,
     runs: int = 10,
     rng: Seed = 0,
 ) -> pd.DataFrame:
     """Return the table of `forecast` for each `run`, with the `outcome` of a `replay` beside it.
 
-    A run draws `pilot` labels on each task and `gold` known answers to forecast from, and replays
-    both policies afresh. Only tasks with a known answer and enough labels for every budget are
-    used. The forecast is told how many labels a task usually has, since a replay can buy no more.
+    A run draws `pilot` labels on each task to forecast from, with an `audit` of so many tasks (50
+    unless there is gold) and so many `gold` answers. It then replays both policies afresh, with the
+    same known answers, and scores the other tasks. Only tasks with a truth and enough labels for
+    every budget are used. The forecast is told how many labels a task usually has.
 
     Examples
     --------

@@ -10,15 +10,16 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints, Seed
+from crowdlib.allocation.needs import valuation
 from crowdlib.allocation.online import rank
-from crowdlib.allocation.orders import Staff, fill, track_record
+from crowdlib.allocation.orders import Staff, buy
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
-from crowdlib.allocation.value import Outlook, outlook
+from crowdlib.allocation.staff import track_record
 from crowdlib.labels.aggregation import METHODS, estimate
 from crowdlib.labels.coding import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.one_coin import PRIOR, mean_field
-from crowdlib.labels.scoring import TIE
+from crowdlib.labels.scoring import leaders
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
 from crowdlib.tables.known import Known
@@ -28,7 +29,7 @@ SCORES = ["spent", "accuracy", "confidence", "calibration_error"]
 
 
 @dataclass(frozen=True, eq=False)
-class _Setup:
+class _Recording:
     votes: Votes  # In order of task and worker.
     truth: Bools
     policy: AllocationPolicy
@@ -91,7 +92,7 @@ def replay(
         raise ValueError("labels_per_task must list at least one budget")
     size = max(1, round(_checks.probability("batch", batch) * votes.n_tasks))
     method = _checks.choice("method", method, METHODS)
-    setup = _Setup(votes, coded.gold, policy, size, method, choose_workers)
+    setup = _Recording(votes, coded.gold, policy, size, method, choose_workers)
     run = partial(_run, setup, [round(budget * votes.n_tasks) for budget in budgets])
     scores = np.array(replicate(run, runs, rng, title="replay"))
     rows = pd.MultiIndex.from_product(
@@ -100,7 +101,7 @@ def replay(
     return pd.DataFrame(scores.reshape(len(rows), -1), rows, SCORES).reset_index()
 
 
-def _run(setup: _Setup, totals: list[int], rng: np.random.Generator) -> list[list[float]]:
+def _run(setup: _Recording, totals: list[int], rng: np.random.Generator) -> list[list[float]]:
     votes = setup.votes
     shuffled = np.argsort(votes.task + rng.random(len(votes)) / 2)
     recorded = np.bincount(votes.task)
@@ -131,7 +132,7 @@ def _run(setup: _Setup, totals: list[int], rng: np.random.Generator) -> list[lis
 
 
 def _priorities(
-    setup: _Setup, bought: Bools, counts: Ints, accuracies: Floats, rng: np.random.Generator
+    setup: _Recording, bought: Bools, counts: Ints, accuracies: Floats, rng: np.random.Generator
 ) -> Floats:
     """Return the policy's key for each task, after one sweep that updates `accuracies`."""
     odds = np.ones(len(counts))
@@ -147,27 +148,25 @@ def _priorities(
 
 
 def _next_batch(
-    setup: _Setup, bought: Bools, counts: Ints, left: Ints, size: int, rng: np.random.Generator
+    setup: _Recording, bought: Bools, counts: Ints, left: Ints, size: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """Do what `next_batch` does, on arrays."""
-    votes, workers = setup.votes, np.arange(setup.votes.n_workers)
-    view, record = Outlook.blank(votes.n_tasks), (np.zeros(len(workers)), np.zeros_like(workers))
-    if bought.any():
-        seen = votes.take(np.flatnonzero(bought))
-        fit = fit_crowd(seen)
-        view, record = outlook(fit, fit.state, counts), track_record(fit, seen, workers)
-    staff = None
+    votes, staff = setup.votes, None
+    seen = votes.take(np.flatnonzero(bought))
+    fit = fit_crowd(seen)
     if setup.choose_workers:
         barred = np.ones((votes.n_tasks, votes.n_workers), bool)
         barred[votes.task, votes.worker] = bought
-        staff = Staff(*record, np.full(len(workers), size), *np.nonzero(barred))
-    return fill(view, np.where(view.hopeless(), 0, left), size, rng, staff)
+        ones, workers = np.ones(votes.n_workers, int), np.arange(votes.n_workers)
+        terms = size * ones, 1.0 * ones, workers
+        staff = Staff(*track_record(fit, seen), *terms, False, *np.nonzero(barred))
+    return buy(valuation(fit, fit.state, counts), left, size, rng, staff=staff)[:2]
 
 
 def _score(probabilities: Floats, truth: Bools) -> tuple[float, float, float]:
     known = truth.any(axis=1)
     confidence = probabilities[known].max(axis=1)
-    best = probabilities[known] >= confidence[:, None] - TIE
+    best = leaders(probabilities[known])
     right = (best & truth[known]).sum(axis=1) / best.sum(axis=1)
     gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)
     return right.mean(), confidence.mean(), abs(gaps).sum() / len(right)

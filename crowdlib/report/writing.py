@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from crowdlib._types import PathName
-from crowdlib.allocation.value import SETTLED
+from crowdlib.allocation.batch import SETTLED
 from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.files import as_sources

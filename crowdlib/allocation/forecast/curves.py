@@ -1,10 +1,11 @@
 """From a pilot to the accuracy that a budget buys, and to the cost of a target accuracy.
 
-The pilot is explained by several worlds (`model`), a project is simulated in each
-(`projects`), and the forecast is the mixture of what they reach.
+The pilot's own accuracy, with its interval, is that of `aggregate`. Simulated projects
+(`projects`) say how much other budgets add to its log-odds, for each crowd that the fit allows.
 """
 
 from collections.abc import Iterable, Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -12,60 +13,60 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
-from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
-from crowdlib.allocation.forecast.pilot import Pilot, condense
-from crowdlib.allocation.forecast.projects import MAX_BUDGET, Project
-from crowdlib.labels.coding import code_labels
-from crowdlib.labels.export import Labels
+from crowdlib.allocation.forecast.projects import adaptive, uniform
+from crowdlib.allocation.needs import Source, fitted
+from crowdlib.labels import intervals
+from crowdlib.labels.crowd_model import CrowdFit
+from crowdlib.labels.fit import Fit
+from crowdlib.labels.result import Aggregation
 from crowdlib.tables.known import Known
 
 POLICIES = ("uniform", "adaptive")
-QUANTILES = {"accuracy": 0.5, "low": 0.05, "high": 0.95}
-MAX_BUDGETS = 1000
-_TASKS, _LEAST_TASKS = 5000, 500  # Simulated in all, and in each world that counts.
-_NEGLIGIBLE = 0.015
-_OPEN = 0.1  # While independence has this chance, the interval reaches as high as it would alone.
-_MODEL_ERROR = 0.025  # In radians of arcsin(sqrt(accuracy)): 1.8 points at 85%.
-_ANGLES = np.linspace(-0.5, np.pi / 2 + 0.5, 400)
-_LADDER = np.array([1, 1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 70])
+MAX_BUDGET, MAX_BUDGETS = 100, 1000
+_TASKS, _CELLS = 6000, 300_000  # Simulated in all: tasks, and tasks times the width of a state.
+_NEGLIGIBLE = 0.02
+_GAIN_ERROR = 0.4  # The standard deviation of the logarithm of a real gain over a simulated one.
+_LEVELS = (np.arange(1001) + 0.5) / 1001
+_NORMAL = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
+_LADDER = np.array([0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 70])
 _VERDICTS = ["out of reach", "unlikely", "likely", "within reach"]
 
 
 def forecast(
-    labels: Labels | pd.DataFrame,
+    labels: Source,
     labels_per_task: Sequence[float] | float = (3, 5, 10),
     gold: "Known | None" = None,
     *,
+    audit: "Known | None" = None,
     tasks: int | None = None,
     max_labels: int | None = None,
-    independent: float = Prior.independent,
+    independent: float | None = None,
     classes: Iterable[Any] | None = None,
     rng: Seed = 0,
 ) -> pd.DataFrame:
     """Return the accuracy to expect of this crowd, a row per `policy` and `labels_per_task`.
 
-    `accuracy` is the median forecast of the share of tasks without gold that `aggregate` gets
-    right, and `low` to `high` is a 90% interval. Under "uniform" every task gets the same number
-    of labels; under "adaptive" `next_batch` spends the same total.
+    `accuracy` is the median forecast of the share of right answers, and `low` to `high` is a 90%
+    interval. Under "uniform" every task gets the same number of labels; at the pilot's own number
+    the row is the result's `accuracy`. Under "adaptive" `next_batch` spends up to the same total.
 
     Parameters
     ----------
-    labels : The pilot: a result of `read_labels`, or a table of task, worker, label.
-    labels_per_task : The budgets, from 1 to 100. The pilot's own labels count toward them.
-    gold : Known answers for a random sample of the pilot's tasks, as in `aggregate`. Only they
-        show how often the whole crowd is wrong.
+    labels : The pilot: a result of `aggregate`, used as it is, or what `aggregate` takes.
+    labels_per_task : The budgets, from 1 (0 with models) to 100. They count the pilot's labels.
+    gold, audit, classes : As in `aggregate`, for labels that are not yet aggregated. Only an audit
+        shows how often the whole crowd is wrong.
     tasks : The size of the project, by default the pilot's. A small one depends more on luck.
     max_labels : The most labels that one task may get, as in `next_batch`.
-    independent : The chance, before the pilot, that workers err independently. At 1 accuracy
-        never levels off, as in the theory.
-    classes : As in `aggregate`.
+    independent : The chance that workers err independently, in place of the fit's own estimate.
+        At 1 accuracy never levels off, as in the theory.
     rng : Seeds the simulation.
 
     Examples
     --------
     >>> import crowdlib as cl
-    >>> data = cl.simulate_labels([0.8] * 20, tasks=500, labels_per_task=3)
-    >>> table = cl.forecast(data.table, [1, 3], gold=data.truth)
+    >>> data = cl.simulate_labels([0.8] * 20, tasks=800, labels_per_task=3)
+    >>> table = cl.forecast(cl.aggregate(data.table, audit=data.truth[:400]), [1, 3])
     >>> table[["policy", "labels_per_task", "accuracy"]].round(1)
          policy  labels_per_task  accuracy
     0   uniform                1       0.8
@@ -73,37 +74,41 @@ def forecast(
     2  adaptive                1       0.8
     3  adaptive                3       0.9
     """
-    cap = np.inf if max_labels is None else _checks.count("max_labels", max_labels)
-    budgets, stream = check_budgets(labels_per_task, cap), _checks.generator(rng)
-    prior = Prior(_checks.probability("independent", independent))
-    tasks = None if tasks is None else _checks.count("tasks", tasks)
-    coded = code_labels(labels, gold, classes=classes)
-    pilot = condense(coded.votes, coded.gold, stream)
-    worlds = fit_worlds(pilot, prior.independent)
-    weights = weigh_worlds(worlds, pilot.votes, prior)
+    cap = 10 * MAX_BUDGET if max_labels is None else _checks.count("max_labels", max_labels)
+    tasks, stream = None if tasks is None else _checks.count("tasks", tasks), _checks.generator(rng)
+    result, fit = fitted(labels, gold=gold, audit=audit, classes=classes)
+    start = fit.head_start
+    budgets = check_budgets(labels_per_task, cap, least=0 if start.any() else 1)
+    if not start.any():
+        _check_pilot(result)
+    depths, shares = np.unique(result.counts.clip(upper=MAX_BUDGET), return_counts=True)
 
-    credible, curves = np.flatnonzero(weights.sum(axis=1) > _NEGLIGIBLE), []
-    for index in credible:
-        size = max(_TASKS * weights[index].sum(), _LEAST_TASKS)
-        project = Project(worlds[index], pilot, size, stream)
-        curves.append([project.uniform(budgets), project.adaptive(budgets, cap)])
-    tables = []
-    for policy, curve in zip(POLICIES, np.swapaxes(curves, 0, 1), strict=True):
-        found = quantiles(curve, weights[credible], pilot, tasks or pilot.tasks)
-        if weights[0].sum() > _OPEN:
-            alone = quantiles(curve[:1], weights[:1], pilot, tasks or pilot.tasks)
-            found[:, -1] = np.maximum(found[:, -1], alone[:, -1])
-        columns = dict(zip(QUANTILES, np.maximum.accumulate(found).T, strict=True))
-        tables.append(pd.DataFrame({"policy": policy, "labels_per_task": budgets, **columns}))
-    return pd.concat(tables, ignore_index=True)
+    chances, gains = [], []
+    for chance, crowd in _crowds(fit, independent):
+        size = int(max(chance, 0.15) * np.clip(_CELLS / start.shape[1], 500, _TASKS))
+        state, seed = start[stream.integers(len(start), size=size)], stream.integers(2**32)
+        even = uniform(crowd, state, np.append(budgets, depths), np.random.default_rng(seed))
+        chosen = adaptive(crowd, state, budgets, cap, np.random.default_rng(seed))
+        now = np.average(even[len(budgets) :], weights=shares)
+        gains.append(_logit(np.append(even[: len(budgets)], chosen)) - _logit(now))
+        chances.append(chance)
+
+    crowd_drawn = np.searchsorted(np.cumsum(chances) / sum(chances), _LEVELS)
+    gain = np.array(gains)[crowd_drawn] * np.exp(_GAIN_ERROR * stream.permutation(_NORMAL))[:, None]
+    present = _present(result, fit, tasks)
+    draws = 1 / (1 + np.exp(-stream.permutation(present)[:, None] - gain))
+    middle, low, high = np.quantile(draws, [0.5, 0.05, 0.95], axis=0)
+    rows = {"policy": np.repeat(POLICIES, len(budgets)), "labels_per_task": np.tile(budgets, 2)}
+    return pd.DataFrame(rows | {"accuracy": middle, "low": low, "high": high})
 
 
 def forecast_cost(
-    labels: Labels | pd.DataFrame,
+    labels: Source,
     target: float,
     gold: "Known | None" = None,
     *,
-    tasks: int,
+    audit: "Known | None" = None,
+    tasks: int | None = None,
     price: float = 1.0,
     limit: float = 30,
     **options: Any,
@@ -111,71 +116,100 @@ def forecast_cost(
     """Return what a `target` accuracy would cost under each `policy`, by `forecast`.
 
     `labels_per_task`, `labels` and `cost` give an even chance of reaching it, and `cost_low` to
-    `cost_high` is a 90% interval. Each is infinite if `limit` labels per task are not enough, and
-    `best` is the accuracy at that limit. The `verdict` is "within reach" (a chance of 95% or
-    more), "likely", "unlikely" or "out of reach" (under 5%).
+    `cost_high` is a 90% interval. They count the pilot's labels; `cost_to_go` is `cost` without
+    those. Each is infinite if `limit` labels per task are not enough, and `best` is the accuracy
+    at that limit. The `verdict` is "within reach" (a chance of 95% or more), "likely", "unlikely"
+    or "out of reach" (under 5%).
 
     Parameters
     ----------
-    labels, gold : The pilot, as in `forecast`, which also takes any other `options`.
+    labels, gold, audit : The pilot, as in `forecast`, which also takes any other `options`.
     target : The share of tasks to get right.
-    tasks, price : The size of the project, and the price of one label.
+    tasks, price : The size of the project, by default the pilot's, and the price of one label.
     limit : The most labels per task to consider.
 
     Examples
     --------
     >>> import crowdlib as cl
-    >>> data = cl.simulate_labels([0.9] * 20, tasks=300, labels_per_task=5, hard=0.6)
-    >>> cl.forecast_cost(data.table, 0.98, data.truth, tasks=5000, price=0.05, limit=8).verdict[0]
+    >>> data = cl.simulate_labels([0.9] * 20, tasks=600, labels_per_task=5, hard=0.6)
+    >>> result = cl.aggregate(data.table, audit=data.truth[:300])
+    >>> cl.forecast_cost(result, 0.98, tasks=5000, price=0.05, limit=8).verdict[0]
     'out of reach'
     """
-    target, price = (
-        _checks.probability("target", target),
-        _checks.number("price", price, 0, above=True),
-    )
-    tasks, limit = _checks.count("tasks", tasks), _checks.number("limit", limit, 1, MAX_BUDGET)
+    target = _checks.probability("target", target)
+    price = _checks.number("price", price, 0, above=True)
+    limit = _checks.number("limit", limit, 1, MAX_BUDGET)
     limit = min(limit, _checks.count("max_labels", options.get("max_labels") or MAX_BUDGET))
-    table = forecast(labels, [*_LADDER[limit > _LADDER], limit], gold, tasks=tasks, **options)
-    rows = []
+    result, fit = fitted(labels, gold=gold, audit=audit, classes=options.pop("classes", None))
+    tasks = len(result.counts) if tasks is None else _checks.count("tasks", tasks)
+    ladder = _LADDER[(limit > _LADDER) & (fit.head_start.any() | (_LADDER >= 1))]
+    table, rows = forecast(result, [*ladder, limit], tasks=tasks, **options), []
     for policy, curve in table.groupby("policy", sort=False):
         needs = np.array([_need(curve, column, target) for column in ("accuracy", "high", "low")])
         bought = np.ceil(needs * tasks)
+        to_go = max(bought[0] - result.counts.mean() * min(tasks, len(result.counts)), 0) * price
         verdict, best = _VERDICTS[np.isfinite(needs).sum()], curve["accuracy"].iloc[-1]
-        rows.append((policy, verdict, needs[0], bought[0], *bought * price, best))
-    names = "policy verdict labels_per_task labels cost cost_low cost_high best"
+        rows.append((policy, verdict, needs[0], bought[0], *bought * price, best, to_go))
+    names = "policy verdict labels_per_task labels cost cost_low cost_high best cost_to_go"
     return pd.DataFrame(rows, columns=names.split())
 
 
-def check_budgets(labels_per_task: Sequence[float] | float, cap: float = np.inf) -> Floats:
+def check_budgets(
+    labels_per_task: Sequence[float] | float, cap: float = np.inf, least: int = 1
+) -> Floats:
     """Return the distinct budgets in rising order, as whole numbers if they all are."""
     listed = np.ravel(np.array(labels_per_task, object))
     _checks.count("The number of labels_per_task", len(listed), 1, MAX_BUDGETS)
-    budgets = np.unique([_checks.number("labels_per_task", n, 1, MAX_BUDGET) for n in listed])
+    budgets = np.unique([_checks.number("labels_per_task", n, least, MAX_BUDGET) for n in listed])
     if budgets[-1] > cap:
         raise ValueError(f"labels_per_task of {budgets[-1]:g} is more than max_labels, {cap}")
     return budgets if np.any(budgets % 1) else budgets.astype(int)
 
 
-def quantiles(accuracy: Floats, weights: Floats, pilot: Pilot, tasks: int) -> Floats:
-    """Return the `QUANTILES` at each budget, given `accuracy` by world, severity and budget.
+def _check_pilot(result: Aggregation) -> None:
+    if result.counts.max() == 1 and not (result.is_gold | result.is_audit).any():
+        raise ValueError(
+            "No task has labels from two workers, and none has a known answer, so nothing shows "
+            "how often workers are right. Have some tasks labelled three times, or give an audit."
+        )
+    if np.ptp(result.coded.votes.label) == 0:
+        raise ValueError(
+            "Every label is the same, so nothing shows that workers can tell classes apart. "
+            "A pilot needs tasks of at least two classes."
+        )
 
-    Each accuracy is blurred by three errors. That of the crowd's skill scales its distance from
-    chance in probits. The luck of the project's `tasks`, and the model's own error, are normal in
-    the angle arcsin(sqrt(accuracy)), where a binomial's variance is constant.
-    """
-    from scipy.special import ndtr, ndtri
 
-    accuracy = np.clip(1 - (1 - accuracy) / pilot.visible, 1e-6, 1 - 1e-6)
-    chance = ndtri(1 / pilot.votes.n_classes)
-    weaker = ndtr(chance + (ndtri(accuracy) - chance) * (1 - pilot.noise))
-    angles = np.arcsin(np.sqrt(accuracy))
-    skill = np.maximum(abs(angles - np.arcsin(np.sqrt(weaker))), pilot.noise / 4)
-    spreads, found = np.sqrt(skill**2 + 1 / (4 * tasks) + _MODEL_ERROR**2), []
-    for angle, spread in zip(angles.T, spreads.T, strict=True):
-        below = ndtr((_ANGLES[:, None, None] - angle) / spread)
-        cumulative = np.einsum("asw,ws->a", below, weights) / weights.sum()
-        found.append(np.interp(list(QUANTILES.values()), cumulative, _ANGLES))
-    return np.asarray(np.sin(np.clip(found, 0, np.pi / 2)) ** 2)
+def _crowds(fit: Fit, independent: float | None) -> list[tuple[float, Fit]]:
+    """Return the credible crowds after their probabilities. The first errs independently."""
+    crowds = list(fit.alternatives())
+    if independent is not None and len(crowds) > 1:
+        share = _checks.probability("independent", independent)
+        rest = sum(chance for chance, _ in crowds[1:]) + 1e-300
+        crowds = [(share, crowds[0][1]), *((p * (1 - share) / rest, c) for p, c in crowds[1:])]
+    return [(chance, crowd) for chance, crowd in crowds if chance > _NEGLIGIBLE]
+
+
+def _present(result: Aggregation, fit: Fit, tasks: int | None) -> Floats:
+    """Return equally likely log-odds of the accuracy at the pilot's depth, in rising order."""
+    found, pilot = result.accuracy, np.count_nonzero(~(result.is_gold | result.is_audit))
+    if not pilot:  # Every answer is known, so ask how right they would have been otherwise.
+        audit = intervals.Audited(np.zeros(0), np.zeros(0, bool), np.zeros(0))
+        if isinstance(fit, CrowdFit):
+            coded, rows = result.coded, result.is_audit.to_numpy()
+            audit = intervals.Audited(fit.held_out, coded.audit[rows], coded.audit_weight[rows])
+            audit = audit.of((fit.held_out * fit.miss_cost).argmax(axis=1))
+        found = intervals.accuracy(fit.confidence(fit.state), audit)
+    low, middle, high = _logit(np.array([found.low, found.estimate, found.high]))
+    spread = np.where(_NORMAL < 0, middle - low, high - middle) / np.quantile(_NORMAL, 0.95)
+    if tasks is not None and tasks < len(result.counts):
+        luck = (1 / tasks - 1 / len(result.counts)) * (2 + 2 * np.cosh(middle))
+        spread = np.sqrt(spread**2 + luck)
+    return np.asarray(middle + spread * _NORMAL)
+
+
+def _logit(accuracy: Floats) -> Floats:
+    accuracy = np.clip(accuracy, 1e-6, 1 - 1e-6)
+    return np.asarray(np.log(accuracy / (1 - accuracy)))
 
 
 def _need(curve: pd.DataFrame, column: str, target: float) -> float:

@@ -1,0 +1,151 @@
+"""The open tasks of a project, and what one more label on each would be worth."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from crowdlib._types import Bools, Floats, Ints
+from crowdlib.allocation.orders import FIRST, MAX_REPEATS, Value
+from crowdlib.labels.aggregation import aggregate, summarise
+from crowdlib.labels.export import Labels
+from crowdlib.labels.fit import Fit
+from crowdlib.labels.result import Aggregation
+from crowdlib.tables.ids import Names, factorize, positions
+from crowdlib.tables.known import known_table
+
+Source: TypeAlias = Labels | pd.DataFrame | Aggregation
+
+
+@dataclass(frozen=True, eq=False)
+class Need:
+    """One question's open tasks: their `state`, their number of `labels`, and which are `open`."""
+
+    fit: Fit
+    state: Floats
+    labels: Ints
+    open: Bools
+
+    def value(self, tasks: Ints, pending: int) -> Floats:
+        """Return what a typical label on each of these tasks is worth."""
+        return self.fit.value(self.state[tasks], pending) * self.open[tasks]
+
+    def short_of(self, confidence: float) -> Ints:
+        """Return the fewest labels that could bring each task there; 1 if no number could."""
+        needed, rows = np.zeros(len(self.open), int), np.flatnonzero(self.open)
+        rows = rows[self.fit.confidence(self.state[rows]) < confidence]
+        needed[rows] = 1
+        rows = rows[self.fit.confidence(self.state[rows], MAX_REPEATS) >= confidence]
+        for agreeing in range(1, MAX_REPEATS):
+            rows = rows[self.fit.confidence(self.state[rows], agreeing) < confidence]
+            needed[rows] += 1
+        return needed
+
+
+@dataclass(frozen=True, eq=False)
+class OpenTasks:
+    """The tasks that may be bought for, by sorted `names`, with a `Need` for each question.
+
+    `labels` is the number that each has. Of a `blank` one nothing is known, even from a model.
+    `met` is task, worker: the answers that were dropped.
+    """
+
+    names: Names
+    results: Sequence[Aggregation]
+    needs: Sequence[Need]
+    labels: Ints
+    blank: Bools
+    met: pd.DataFrame
+
+    def value(self, tasks: Ints, pending: int) -> Floats:
+        """Return what a label is worth, over all questions. A blank task's first comes first."""
+        unfitted = np.full(len(tasks), 0 if self.needs else 1 / (1 + pending))
+        total = sum((need.value(tasks, pending) for need in self.needs), unfitted)
+        return np.where(self.blank[tasks] & (pending == 0), FIRST, total)
+
+    def short_of(self, confidence: float) -> Ints:
+        """Return the fewest labels that could bring every answer of each task to `confidence`."""
+        needed = [need.short_of(confidence) for need in self.needs]
+        return np.asarray(np.max([self.blank.astype(int), *needed], axis=0))
+
+
+def valuation(fit: Fit, state: Floats, labels: Ints) -> Value:
+    """Return the values by which `next_batch` buys, for tasks in these states."""
+    need, blank = Need(fit, state, labels, np.ones(len(state), bool)), ~state.any(axis=1)
+    return OpenTasks(pd.RangeIndex(len(state)), [], [need], labels, blank, pd.DataFrame()).value
+
+
+def fitted(labels: Source, **options: Any) -> tuple[Aggregation, Fit]:
+    """Return a result as it is, or aggregate labels with these options; and the fitted crowd."""
+    if not isinstance(labels, Aggregation):
+        result = aggregate(labels, **options)
+    elif given := [name for name, value in options.items() if value is not None]:
+        raise ValueError(f"labels is already aggregated: give {' and '.join(given)} to aggregate")
+    else:  # The other methods have no model of what a label adds.
+        result = summarise(labels.coded) if labels.fit is None else labels
+    assert result.fit is not None
+    return result, result.fit
+
+
+def open_tasks(
+    labels: Source | Sequence[Source] | None, tasks: Iterable[Any] | None, **options: Any
+) -> OpenTasks:
+    """Return those of `tasks`, by default all that `labels` mention, that have no known answer."""
+    sources = list(labels) if isinstance(labels, list | tuple) else [labels]
+    fits = [fitted(source, **options) for source in sources if _has_labels(source)]
+    results = [result for result, _ in fits]
+    found = [*(result.coded.export for result in results), *sources]
+    exports = list(dict.fromkeys(export for export in found if isinstance(export, Labels)))
+    if tasks is None:
+        listed = [result.coded.tasks for result in results]
+        listed += [result.unlabelled for result in results] + [e.inputs.index for e in exports]
+        if not (listed := [names for names in listed if len(names)]):
+            raise ValueError("There are no labels yet, so list the tasks with tasks=")
+        names = listed[0]
+        if len(listed) > 1:
+            names = distinct_ids("tasks", names.append(listed[1:]))
+    else:
+        names = distinct_ids("tasks", tasks)
+
+    # A known answer closes its task even where the task has no label.
+    dropped = [source.dropped for source in (*results, *exports) if len(source.dropped)]
+    lost = pd.concat(dropped or [Labels(pd.DataFrame()).dropped])
+    known = [lost["task"][lost["reason"].str.endswith("for a task with no labels")]]
+    if not results:
+        known.append(known_table([*(e.gold for e in exports), options.get("gold")])["task"])
+    closed = np.isin(np.arange(len(names)), np.concatenate([positions(k, names) for k in known]))
+
+    rows = [positions(names, result.coded.tasks) for result in results]
+    new = np.all([np.ones(len(names), bool), *(row < 0 for row in rows)], axis=0) & ~closed
+    needs = [_need(*fit, row, new) for fit, row in zip(fits, rows, strict=True)]
+    counts, blank = np.zeros(len(names), int), np.any([new, *(n.open for n in needs)], axis=0)
+    for need in needs:
+        counts = np.maximum(counts, need.labels)
+        blank &= (need.labels == 0) & ~need.state.any(axis=1)
+    return OpenTasks(names, results, needs, counts, blank, lost[["task", "worker"]].dropna())
+
+
+def distinct_ids(name: str, values: Any) -> Names:
+    """Return the distinct ids in a list, sorted."""
+    if isinstance(values, str | bytes | pd.DataFrame) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list of ids, not a {type(values).__name__}")
+    listed = values if isinstance(values, pd.Index | pd.Series | np.ndarray) else list(values)
+    ids, codes = factorize(pd.Series(listed, name=f"of {name}"))
+    if np.any(codes < 0):
+        raise ValueError(f"{name} holds an empty id")
+    return ids
+
+
+def _has_labels(source: Source | None) -> bool:
+    table = source.table if isinstance(source, Labels) else source
+    return len(table) > 0 if isinstance(table, pd.DataFrame) else table is not None
+
+
+def _need(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> Need:
+    """A task that has answers to other questions only was not shown this one."""
+    state, labels = fit.state[row], result.counts.to_numpy()[row]
+    state[row < 0], labels[row < 0] = 0, 0
+    known = (result.is_gold | result.is_audit).to_numpy()
+    return Need(fit, state, labels, np.where(row < 0, new, ~known[row]))
