@@ -16,7 +16,8 @@ from crowdlib.tables.known import Known
 
 SETTLED = 0.9  # The confidence that counts as settled when no target is given.
 NOT_WORTH_IT, AT_THE_CAP = "more labels will not settle it", "reached max_labels"
-_CHECKED = 0.05  # The share of a batch that checks the models.
+_CHECKED = 0.1  # The share of a batch that checks the models.
+_FIRST_CHECKS = 50  # Until people have labelled so many tasks, all are drawn at random.
 _DOUBLED = 0.2  # The most of a batch that is bought to measure workers.
 
 
@@ -94,9 +95,8 @@ def next_batch(
         price = float(staff.price.min())
     stake = _error_cost(error_cost, target, price)
 
-    is_open = np.any([project.blank, *(need.open for need in project.needs)], axis=0)
-    wanted = is_open * MAX_REPEATS if confidence is None else project.short_of(target)
-    allowed = is_open * np.clip(cap - project.labels, 0, MAX_REPEATS).astype(int)
+    wanted = project.open * MAX_REPEATS if confidence is None else project.short_of(target)
+    allowed = project.open * np.clip(cap - project.labels, 0, MAX_REPEATS).astype(int)
     room = np.minimum(wanted, allowed)
     limit = int(min(most, money / price, allowed.sum()))
 
@@ -158,7 +158,7 @@ def expert_tasks(
     project = open_tasks(labels, tasks, gold=gold, classes=classes)
     least = np.ones(len(project.names))
     for need in project.needs:
-        least = np.where(need.open, np.minimum(least, need.fit.confidence(need.state)), least)
+        least = np.minimum(least, np.where(need.weight, need.fit.confidence(need.state), 1))
     rows = np.flatnonzero(least < target)
     futile = project.value(rows, 0) * stake < 1
     table = pd.DataFrame(
@@ -183,7 +183,8 @@ def _checks_to_add(
     """
     forced, size = np.zeros_like(allowed), len(orders.task)
     unseen = np.flatnonzero((project.labels == 0) & ~project.blank & (allowed > 0))
-    forced[rng.permutation(unseen)[: round(_CHECKED * size)]] = 1
+    checked = max((np.count_nonzero(result.counts) for result in project.results), default=0)
+    forced[rng.permutation(unseen)[: max(round(_CHECKED * size), _FIRST_CHECKS - checked)]] = 1
     if staff is not None and len(asked := np.unique(orders.worker)) > 1:
         total = project.labels + np.bincount(orders.task, minlength=len(forced))
         shared = np.bincount(orders.worker, total[orders.task] > 1, len(staff.labels))
@@ -196,10 +197,11 @@ def _checks_to_add(
 def _why_short(project: OpenTasks, ordered: Ints, wanted: Ints, room: Ints, least: float) -> str:
     """Say why a batch that is within its size and budget holds no more."""
     left = np.flatnonzero(ordered < room)
-    if any(project.value(left[ordered[left] == n], n).max(initial=0) >= least for n in range(20)):
+    turns = np.unique(ordered[left]).tolist()
+    if any(project.value(left[ordered[left] == n], n).max() >= least for n in turns):
         return "No available worker can add a label that is worth its price."
     if len(left):
-        return f"More labels are not worth their price: {1 / least:,.0f} would not prevent an error."
+        return f"More labels are not worth it: one error fewer would take over {1 / least:,.0f}."
     if np.any(ordered < wanted):
         return "The tasks that need more labels have reached max_labels."
     return "No open task needs more labels for now."

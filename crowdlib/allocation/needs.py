@@ -13,28 +13,29 @@ from crowdlib.labels.aggregation import aggregate, summarise
 from crowdlib.labels.export import Labels
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.result import Aggregation
+from crowdlib.labels.votes import Votes
 from crowdlib.tables.ids import Names, factorize, positions
 from crowdlib.tables.known import known_table
 
 Source: TypeAlias = Labels | pd.DataFrame | Aggregation
+_DOUBT = 3.0  # The factor by which the fit may misjudge a second opinion's value.
 
 
 @dataclass(frozen=True, eq=False)
 class Need:
-    """One question's open tasks: their `state`, their number of `labels`, and which are `open`."""
+    """One question's tasks: their `state`, and a `weight` on their values, 0 if they are closed."""
 
     fit: Fit
     state: Floats
-    labels: Ints
-    open: Bools
+    weight: Floats
 
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a typical label on each of these tasks is worth."""
-        return self.fit.value(self.state[tasks], pending) * self.open[tasks]
+        return self.fit.value(self.state[tasks], pending) * self.weight[tasks]
 
     def short_of(self, confidence: float) -> Ints:
         """Return the fewest labels that could bring each task there; 1 if no number could."""
-        needed, rows = np.zeros(len(self.open), int), np.flatnonzero(self.open)
+        needed, rows = np.zeros(len(self.state), int), np.flatnonzero(self.weight)
         rows = rows[self.fit.confidence(self.state[rows]) < confidence]
         needed[rows] = 1
         rows = rows[self.fit.confidence(self.state[rows], MAX_REPEATS) >= confidence]
@@ -46,16 +47,17 @@ class Need:
 
 @dataclass(frozen=True, eq=False)
 class OpenTasks:
-    """The tasks that may be bought for, by sorted `names`, with a `Need` for each question.
+    """A project's tasks, by sorted `names`, with a `Need` for each question.
 
-    `labels` is the number that each has. Of a `blank` one nothing is known, even from a model.
-    `met` is task, worker: the answers that were dropped.
+    `labels` is the number that each has. An `open` one lacks a known answer, and of a `blank` one
+    nothing is known, even from a model. `met` is task, worker: the answers that were dropped.
     """
 
     names: Names
     results: Sequence[Aggregation]
     needs: Sequence[Need]
     labels: Ints
+    open: Bools
     blank: Bools
     met: pd.DataFrame
 
@@ -71,10 +73,28 @@ class OpenTasks:
         return np.asarray(np.max([self.blank.astype(int), *needed], axis=0))
 
 
-def valuation(fit: Fit, state: Floats, labels: Ints) -> Value:
-    """Return the values by which `next_batch` buys, for tasks in these states."""
-    need, blank = Need(fit, state, labels, np.ones(len(state), bool)), ~state.any(axis=1)
-    return OpenTasks(pd.RangeIndex(len(state)), [], [need], labels, blank, pd.DataFrame()).value
+def valuation(need: Need) -> Value:
+    """Return the values by which `next_batch` buys, where there is one question."""
+    blank = ~need.state.any(axis=1)
+    return lambda rows, pending: np.where(
+        blank[rows] & (pending == 0), FIRST, need.value(rows, pending)
+    )
+
+
+def even_weights(fit: Fit, votes: Votes) -> Floats:
+    """Return factors on each task's value that even out second opinions over the first answers.
+
+    The fit learns each class's errors from second opinions, so until it has some for every class,
+    small differences between classes are its own error. Large ones, as for a rare class, remain.
+    """
+    weight = np.ones(votes.n_tasks)
+    lone = np.bincount(votes.task, minlength=votes.n_tasks)[votes.task] == 1
+    if lone.any():
+        task, label = votes.task[lone], votes.label[lone]
+        value = fit.value(fit.state[task]) + 1e-12
+        by_class = np.bincount(label, value)[label] / np.bincount(label)[label]
+        weight[task] = np.clip(value.mean() / by_class, 1 / _DOUBT, _DOUBT)
+    return weight
 
 
 def fitted(labels: Source, **options: Any) -> tuple[Aggregation, Fit]:
@@ -92,7 +112,7 @@ def fitted(labels: Source, **options: Any) -> tuple[Aggregation, Fit]:
 def open_tasks(
     labels: Source | Sequence[Source] | None, tasks: Iterable[Any] | None, **options: Any
 ) -> OpenTasks:
-    """Return those of `tasks`, by default all that `labels` mention, that have no known answer."""
+    """Return what is known of `tasks`, by default all that `labels` mention."""
     sources = list(labels) if isinstance(labels, list | tuple) else [labels]
     fits = [fitted(source, **options) for source in sources if _has_labels(source)]
     results = [result for result, _ in fits]
@@ -120,11 +140,13 @@ def open_tasks(
     rows = [positions(names, result.coded.tasks) for result in results]
     new = np.all([np.ones(len(names), bool), *(row < 0 for row in rows)], axis=0) & ~closed
     needs = [_need(*fit, row, new) for fit, row in zip(fits, rows, strict=True)]
-    counts, blank = np.zeros(len(names), int), np.any([new, *(n.open for n in needs)], axis=0)
-    for need in needs:
-        counts = np.maximum(counts, need.labels)
-        blank &= (need.labels == 0) & ~need.state.any(axis=1)
-    return OpenTasks(names, results, needs, counts, blank, lost[["task", "worker"]].dropna())
+    counts = np.zeros(len(names), int)
+    for result, row in zip(results, rows, strict=True):
+        counts = np.maximum(counts, np.append(result.counts, 0)[row])
+    is_open = np.any([new, *(need.weight > 0 for need in needs)], axis=0)
+    blank = np.all([is_open, counts == 0, *(~need.state.any(axis=1) for need in needs)], axis=0)
+    met = lost[["task", "worker"]].dropna()
+    return OpenTasks(names, results, needs, counts, is_open, blank, met)
 
 
 def distinct_ids(name: str, values: Any) -> Names:
@@ -145,7 +167,7 @@ def _has_labels(source: Source | None) -> bool:
 
 def _need(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> Need:
     """A task that has answers to other questions only was not shown this one."""
-    state, labels = fit.state[row], result.counts.to_numpy()[row]
-    state[row < 0], labels[row < 0] = 0, 0
-    known = (result.is_gold | result.is_audit).to_numpy()
-    return Need(fit, state, labels, np.where(row < 0, new, ~known[row]))
+    state = fit.state[row]
+    state[row < 0] = 0
+    weight = even_weights(fit, result.coded.votes) * ~(result.is_gold | result.is_audit).to_numpy()
+    return Need(fit, state, np.where(row < 0, new, weight[row]))

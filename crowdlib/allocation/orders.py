@@ -72,7 +72,7 @@ def buy(
         tasks, first = tasks[:size], first[:size]
         least = max(1 / error_cost, first[-1] if 0 < size == len(tasks) else 0)
         table = _table(value, tasks, first, room[tasks], least)
-        turn, row = np.nonzero(table.T >= 1 / error_cost)
+        turn, row = np.nonzero(1 / error_cost <= table.T)
         best = np.argsort(-_rounded(table[row, turn]), kind="stable")[:size]
         return Orders(tasks[row[best]], np.full(len(best), -1), table[row, turn][best])
 

@@ -11,6 +11,7 @@ from crowdlib._types import Floats, Seed
 from crowdlib.allocation.forecast.curves import POLICIES, check_budgets, forecast
 from crowdlib.experiments.datasets import Dataset
 from crowdlib.experiments.replay import replay
+from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.coding import code_labels
 from crowdlib.replication import replicate
 
@@ -21,16 +22,16 @@ def check_forecast(
     *,
     pilot: int = 3,
     audit: int | None = None,
-    gold: int = 0,
+    gold: int | None = None,
     runs: int = 10,
     rng: Seed = 0,
 ) -> pd.DataFrame:
     """Return the table of `forecast` for each `run`, with the `outcome` of a `replay` beside it.
 
-    A run draws `pilot` labels on each task to forecast from, with an `audit` of so many tasks (50
-    unless there is gold) and so many `gold` answers. It then replays both policies afresh, with the
-    same known answers, and scores the other tasks. Only tasks with a truth and enough labels for
-    every budget are used. The forecast is told how many labels a task usually has.
+    A run draws `pilot` labels on each task to forecast from, and so many known answers as
+    an `audit` and as `gold`. With neither given, the audit has 50. It then replays both policies
+    afresh, with no known answers. Only tasks with a truth and enough labels for every budget are
+    used. The forecast is told how many labels a task usually has, since a replay can buy no more.
 
     Examples
     --------
@@ -42,8 +43,11 @@ def check_forecast(
     """
     budgets, pilot = check_budgets(labels_per_task), _checks.count("pilot", pilot)
     table, truth = deep_part(data, max(budgets[-1], pilot))
-    gold = _checks.count("gold", gold, 0, truth["task"].nunique())
-    tables = replicate(partial(_run, table, truth, budgets, pilot, gold), runs, rng, title="check")
+    audit = 50 if audit is None and gold is None else audit
+    gold = _checks.count("gold", gold or 0, 0, size := truth["task"].nunique())
+    audit = _checks.count("audit", audit or 0, 0, size - gold)
+    run = partial(_run, table, truth, budgets, (pilot, gold, audit))
+    tables = replicate(run, runs, rng, title="check")
     return pd.concat(dict(enumerate(tables)), names=["run"]).reset_index(0).reset_index(drop=True)
 
 
@@ -57,27 +61,21 @@ def deep_part(data: Dataset, depth: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     return table[table["task"].isin(deep)], truth[truth["task"].isin(deep)]
 
 
-def draw_pilot(
-    table: pd.DataFrame, truth: pd.DataFrame, depth: int, gold: int, rng: np.random.Generator
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return `depth` random labels on each task, and the truth of `gold` random tasks."""
-    known = truth["task"].drop_duplicates().sample(gold, random_state=rng)
-    shuffled = table.sample(frac=1, random_state=rng)
-    return shuffled.groupby("task").head(depth), truth[truth["task"].isin(known)]
-
-
 def _run(
     table: pd.DataFrame,
     truth: pd.DataFrame,
     budgets: Floats,
-    depth: int,
-    gold: int,
+    sizes: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    labels, known = draw_pilot(table, truth, depth, gold, rng)
-    recorded = int(table.groupby("task").size().median())
+    depth, golds, audits = sizes
+    known = truth["task"].drop_duplicates().sample(golds + audits, random_state=rng).to_numpy()
+    gold, audit = (truth[truth["task"].isin(part)] for part in np.split(known, [golds]))
+    labels = table.sample(frac=1, random_state=rng).groupby("task").head(depth)
     classes = pd.concat([table["label"], truth["label"]]).unique()
-    found = forecast(labels, budgets.tolist(), known, max_labels=recorded, classes=classes, rng=rng)
+    result = aggregate(labels, gold, audit=audit, classes=classes)
+    recorded = int(table.groupby("task").size().median())
+    found = forecast(result, budgets.tolist(), max_labels=recorded, rng=rng)
     outcomes = [
         replay(table, truth, policy, labels_per_task=budgets.tolist(), runs=1, rng=rng)["accuracy"]
         for policy in POLICIES

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints, Seed
-from crowdlib.allocation.needs import valuation
+from crowdlib.allocation.needs import Need, even_weights, valuation
 from crowdlib.allocation.online import rank
 from crowdlib.allocation.orders import Staff, buy
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
@@ -111,7 +111,7 @@ def _run(setup: _Recording, totals: list[int], rng: np.random.Generator) -> list
         while size := min(setup.size, total - int(bought.sum())):
             counts = np.bincount(votes.task[bought], minlength=votes.n_tasks)
             if setup.policy is POLICIES["adaptive"]:
-                task, worker = _next_batch(setup, bought, counts, recorded - counts, size, rng)
+                task, worker = _next_batch(setup, bought, recorded - counts, size, rng)
             else:
                 keys = _priorities(setup, bought, counts, accuracies, rng)
                 left = np.flatnonzero(counts < recorded)
@@ -148,7 +148,7 @@ def _priorities(
 
 
 def _next_batch(
-    setup: _Recording, bought: Bools, counts: Ints, left: Ints, size: int, rng: np.random.Generator
+    setup: _Recording, bought: Bools, left: Ints, size: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """Do what `next_batch` does, on arrays."""
     votes, staff = setup.votes, None
@@ -160,7 +160,8 @@ def _next_batch(
         ones, workers = np.ones(votes.n_workers, int), np.arange(votes.n_workers)
         terms = size * ones, 1.0 * ones, workers
         staff = Staff(*track_record(fit, seen), *terms, False, *np.nonzero(barred))
-    return buy(valuation(fit, fit.state, counts), left, size, rng, staff=staff)[:2]
+    value = valuation(Need(fit, fit.state, even_weights(fit, seen)))
+    return buy(value, left, size, rng, staff=staff)[:2]
 
 
 def _score(probabilities: Floats, truth: Bools) -> tuple[float, float, float]:

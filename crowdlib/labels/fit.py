@@ -38,4 +38,7 @@ class Fit(Protocol):
         """Return the states after one more label each, drawn as the model predicts it."""
 
     def alternatives(self) -> Sequence[tuple[float, "Fit"]]:
-        """Return the crowds that this one may really be, each after its probability."""
+        """Return the crowds that this one may really be, each after its probability.
+
+        Where there are several, the first is the one whose workers err independently.
+        """

@@ -1,7 +1,7 @@
 """From a pilot to the accuracy that a budget buys, and to the cost of a target accuracy.
 
 The pilot's own accuracy, with its interval, is that of `aggregate`. Simulated projects
-(`projects`) say how much other budgets add to its log-odds, for each crowd that the fit allows.
+(`projects`) say how much other budgets add to it, for each crowd that the fit allows.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,7 @@ from crowdlib.allocation.forecast.projects import adaptive, uniform
 from crowdlib.allocation.needs import Source, fitted
 from crowdlib.labels import intervals
 from crowdlib.labels.crowd_model import CrowdFit
+from crowdlib.labels.crowd_model.shared_errors import SEVERITY_PRIOR
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.result import Aggregation
 from crowdlib.tables.known import Known
@@ -24,8 +25,9 @@ from crowdlib.tables.known import Known
 POLICIES = ("uniform", "adaptive")
 MAX_BUDGET, MAX_BUDGETS = 100, 1000
 _TASKS, _CELLS = 6000, 300_000  # Simulated in all: tasks, and tasks times the width of a state.
-_NEGLIGIBLE = 0.02
-_GAIN_ERROR = 0.4  # The standard deviation of the logarithm of a real gain over a simulated one.
+_RARE = 0.01  # A crowd less likely than this is not simulated.
+_MISMATCH = 0.5  # The standard deviation, in log-odds, of a pilot's accuracy about a simulated one.
+_GAIN_ERROR = 0.5  # The standard deviation of the logarithm of a real gain over a simulated one.
 _LEVELS = (np.arange(1001) + 0.5) / 1001
 _NORMAL = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
 _LADDER = np.array([0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 70])
@@ -40,7 +42,7 @@ def forecast(
     audit: "Known | None" = None,
     tasks: int | None = None,
     max_labels: int | None = None,
-    independent: float | None = None,
+    independent: float = 0.15,
     classes: Iterable[Any] | None = None,
     rng: Seed = 0,
 ) -> pd.DataFrame:
@@ -58,8 +60,8 @@ def forecast(
         shows how often the whole crowd is wrong.
     tasks : The size of the project, by default the pilot's. A small one depends more on luck.
     max_labels : The most labels that one task may get, as in `next_batch`.
-    independent : The chance that workers err independently, in place of the fit's own estimate.
-        At 1 accuracy never levels off, as in the theory.
+    independent : The chance, before the pilot, that workers err independently however many there
+        are. At 1 accuracy never levels off, as in the theory.
     rng : Seeds the simulation.
 
     Examples
@@ -75,29 +77,40 @@ def forecast(
     3  adaptive                3       0.9
     """
     cap = 10 * MAX_BUDGET if max_labels is None else _checks.count("max_labels", max_labels)
-    tasks, stream = None if tasks is None else _checks.count("tasks", tasks), _checks.generator(rng)
+    independent, stream = _checks.probability("independent", independent), _checks.generator(rng)
     result, fit = fitted(labels, gold=gold, audit=audit, classes=classes)
+    tasks = len(result.counts) if tasks is None else _checks.count("tasks", tasks)
     start = fit.head_start
     budgets = check_budgets(labels_per_task, cap, least=0 if start.any() else 1)
     if not start.any():
         _check_pilot(result)
     depths, shares = np.unique(result.counts.clip(upper=MAX_BUDGET), return_counts=True)
 
-    chances, gains = [], []
+    chances, curves = [], []
     for chance, crowd in _crowds(fit, independent):
         size = int(max(chance, 0.15) * np.clip(_CELLS / start.shape[1], 500, _TASKS))
         state, seed = start[stream.integers(len(start), size=size)], stream.integers(2**32)
         even = uniform(crowd, state, np.append(budgets, depths), np.random.default_rng(seed))
         chosen = adaptive(crowd, state, budgets, cap, np.random.default_rng(seed))
-        now = np.average(even[len(budgets) :], weights=shares)
-        gains.append(_logit(np.append(even[: len(budgets)], chosen)) - _logit(now))
+        at_pilot = np.average(even[len(budgets) :], weights=shares)
+        curves.append([at_pilot, *even[: len(budgets)], *chosen])
         chances.append(chance)
 
-    crowd_drawn = np.searchsorted(np.cumsum(chances) / sum(chances), _LEVELS)
-    gain = np.array(gains)[crowd_drawn] * np.exp(_GAIN_ERROR * stream.permutation(_NORMAL))[:, None]
-    present = _present(result, fit, tasks)
-    draws = 1 / (1 + np.exp(-stream.permutation(present)[:, None] - gain))
-    middle, low, high = np.quantile(draws, [0.5, 0.05, 0.95], axis=0)
+    # Each possible accuracy of the pilot is paired with a crowd that could have given it.
+    present, simulated = _present(result, fit, tasks)[:, None], _logit(np.array(curves))
+    fits = np.log(chances) - ((present - simulated[:, 0]) / _MISMATCH) ** 2 / 2
+    simulated = simulated[(fits + stream.gumbel(size=fits.shape)).argmax(axis=1)]
+    error, luck = (stream.permutation(_NORMAL)[:, None] for _ in range(2))
+    before, now = _expit(simulated[:, :1]), _expit(present)
+    rise = (simulated[:, 1:] - simulated[:, :1]) * np.exp(_GAIN_ERROR * error)
+    # Where the pilot has more errors than its simulation, more labels do not mend the excess.
+    mended = np.minimum((1 - now) / (1 - before), np.inf if independent == 1 else 1)
+    gain = mended * (_expit(simulated[:, :1] + rise) - before)
+    draws = (
+        now + gain + luck * np.sqrt(2 * abs(gain) * (1 - now - gain.clip(0)) / (1 - now) / tasks)
+    )
+    found = np.quantile(draws.clip(0, 1), [0.5, 0.05, 0.95], axis=0).reshape(3, 2, -1)
+    middle, low, high = np.maximum.accumulate(found, axis=2).reshape(3, -1)
     rows = {"policy": np.repeat(POLICIES, len(budgets)), "labels_per_task": np.tile(budgets, 2)}
     return pd.DataFrame(rows | {"accuracy": middle, "low": low, "high": high})
 
@@ -179,17 +192,16 @@ def _check_pilot(result: Aggregation) -> None:
         )
 
 
-def _crowds(fit: Fit, independent: float | None) -> list[tuple[float, Fit]]:
-    """Return the credible crowds after their probabilities. The first errs independently."""
-    crowds = list(fit.alternatives())
-    if independent is not None and len(crowds) > 1:
-        share = _checks.probability("independent", independent)
-        rest = sum(chance for chance, _ in crowds[1:]) + 1e-300
-        crowds = [(share, crowds[0][1]), *((p * (1 - share) / rest, c) for p, c in crowds[1:])]
-    return [(chance, crowd) for chance, crowd in crowds if chance > _NEGLIGIBLE]
+def _crowds(fit: Fit, independent: float) -> list[tuple[float, Fit]]:
+    """Return the credible crowds after their probabilities, under this prior of independence."""
+    chances, crowds = zip(*fit.alternatives(), strict=True)
+    prior = np.full(len(crowds), (1 - independent) / (1 - SEVERITY_PRIOR[0]))
+    prior[0] = independent / SEVERITY_PRIOR[0] if len(crowds) > 1 else 1
+    weights = prior * (np.array(chances) + 1e-300)
+    return [each for each in zip(weights / weights.sum(), crowds, strict=True) if each[0] > _RARE]
 
 
-def _present(result: Aggregation, fit: Fit, tasks: int | None) -> Floats:
+def _present(result: Aggregation, fit: Fit, tasks: int) -> Floats:
     """Return equally likely log-odds of the accuracy at the pilot's depth, in rising order."""
     found, pilot = result.accuracy, np.count_nonzero(~(result.is_gold | result.is_audit))
     if not pilot:  # Every answer is known, so ask how right they would have been otherwise.
@@ -201,7 +213,7 @@ def _present(result: Aggregation, fit: Fit, tasks: int | None) -> Floats:
         found = intervals.accuracy(fit.confidence(fit.state), audit)
     low, middle, high = _logit(np.array([found.low, found.estimate, found.high]))
     spread = np.where(_NORMAL < 0, middle - low, high - middle) / np.quantile(_NORMAL, 0.95)
-    if tasks is not None and tasks < len(result.counts):
+    if tasks < len(result.counts):
         luck = (1 / tasks - 1 / len(result.counts)) * (2 + 2 * np.cosh(middle))
         spread = np.sqrt(spread**2 + luck)
     return np.asarray(middle + spread * _NORMAL)
@@ -210,6 +222,10 @@ def _present(result: Aggregation, fit: Fit, tasks: int | None) -> Floats:
 def _logit(accuracy: Floats) -> Floats:
     accuracy = np.clip(accuracy, 1e-6, 1 - 1e-6)
     return np.asarray(np.log(accuracy / (1 - accuracy)))
+
+
+def _expit(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-log_odds))
 
 
 def _need(curve: pd.DataFrame, column: str, target: float) -> float:

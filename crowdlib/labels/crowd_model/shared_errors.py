@@ -21,7 +21,7 @@ from crowdlib.labels.crowd_model.confusions import Confusions
 from crowdlib.labels.tally import add_rows, softmax
 
 SEVERITIES = np.array([0, 0.25, 0.5, 1, 2, 4])
-_PRIOR = np.array([0.5, 0.05, 0.17, 0.19, 0.07, 0.02])
+SEVERITY_PRIOR = np.array([0.5, 0.05, 0.17, 0.19, 0.07, 0.02])
 
 # These were chosen on real crowds. benchmarks/aggregation.py chooses again with each set left out.
 DAMPING = 0.8
@@ -72,7 +72,7 @@ def severity_chances(fit: Confusions) -> Floats:
     tally = fit.tally
     sizes = np.diff(tally.starts)
     if sizes.max() < 4:
-        return _PRIOR
+        return SEVERITY_PRIOR
     recall, skill = fit.recalls[tally.worker], skills(fit.recalls)[tally.worker, None]
     residual = skill * ((tally.label[:, None] == np.arange(recall.shape[1])) - recall)
     spread = np.abs(skill) * np.sqrt(recall * (1 - recall))
@@ -92,4 +92,4 @@ def severity_chances(fit: Confusions) -> Floats:
     means = _CORRELATION * visible * (SEVERITIES > 0)
     noise += (means / 2) ** 2  # Real crowds differ.
     fits = -((together.sum() / total - means) ** 2 / noise + np.log(noise)) / 2
-    return softmax(np.log(_PRIOR) + fits)
+    return softmax(np.log(SEVERITY_PRIOR) + fits)
