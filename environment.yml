@@ -5,7 +5,6 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11,<3.14
-  - charset-normalizer
   - distributed
   - hmmlearn
   - hypothesis

@@ -9,21 +9,18 @@ no logarithm and touches only that worker's tasks. There are two rules:
   that they might have. It is exact where tasks and workers form no loop.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
 
-from crowdlib._jit import helper, kernel
+from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.labels.one_coin import estimated_accuracy
 from crowdlib.theory.crowd import Crowd
-from crowdlib.theory.worker_kinds import histogram
 
 MAX_NODES = 16
 _QUANTILES = 4096
-_GRID = 50  # Skills each side of 0, on which a fit is compared with its mirror image.
 _SAFE_PRODUCT = 24  # So many likelihoods, each at least 1e-9, cannot underflow.
 
 
@@ -68,18 +65,6 @@ def quadrature_prior(crowd: Crowd, per_worker: int) -> SkillPrior:
     return SkillPrior(*crowd.prior or (0.0, 0.0), skills, chances.astype(np.float32).astype(float))
 
 
-def orient(bought: Purchases, crowd: Crowd) -> None:
-    """Reverse every answer, if the crowd makes that likelier.
-
-    Votes fit an answer key and its mirror image, with every accuracy p turned into 1 - p, equally
-    well. Only the prior tells them apart, and revising one worker at a time never crosses over.
-    """
-    skills, chances = np.linspace(-1, 1, 2 * _GRID + 1), histogram(crowd, _GRID)
-    if _log_odds_of_mirror(bought, skills, chances) > 1e-6:
-        with np.errstate(divide="ignore", over="ignore"):
-            bought.odds[:], bought.factor[:] = 1 / bought.odds, 1 / bought.factor
-
-
 @kernel
 def revise(workers: Ints, bought: Purchases, prior: SkillPrior) -> None:
     """Revise each of `workers` in turn. Their labels must all have been bought."""
@@ -116,8 +101,9 @@ def _propagate(workers: Ints, bought: Purchases, skills: Floats, chances: Floats
         first = np.uint64(worker * per_worker)
         labels = min(per_worker, len(task) - worker * per_worker)
         for k in range(np.uint64(labels)):
+            # What the task's other labels say of this vote, from -1 (wrong) to +1 (right).
             n = first + k
-            support[k] = _support(vote[n], factor[n], odds[task[n]])
+            support[k] = vote[n] * (1 - 2 * factor[n] / (factor[n] + odds[task[n]]))
             total[k] = skill[k] = 0.0
         scale = 1.0
         for start in range(0, labels, _SAFE_PRODUCT):
@@ -139,32 +125,3 @@ def _propagate(workers: Ints, bought: Purchases, skills: Floats, chances: Floats
             new = (total[k] + vote[n] * skill[k]) / (total[k] - vote[n] * skill[k])
             odds[task[n]] *= new / factor[n]
             factor[n] = new
-
-
-@kernel
-def _log_odds_of_mirror(bought: Purchases, skills: Floats, chances: Floats) -> float:
-    """Compare each worker's likelihood under the prior and under the prior reversed."""
-    task, vote, factor, odds, per_worker = bought
-    total, likelihood = 0.0, np.empty(len(skills))
-    for first in range(0, len(task), per_worker):
-        for g in range(len(skills)):
-            likelihood[g] = 1.0
-        for n in range(first, min(first + per_worker, len(task))):
-            support, top = _support(vote[n], factor[n], odds[task[n]]), 1.0
-            if (n - first + 1) % _SAFE_PRODUCT == 0:
-                for g in range(len(skills)):
-                    top = max(top if g else 1e-300, likelihood[g])
-            for g in range(len(skills)):
-                likelihood[g] *= (1 + support * skills[g]) * (1 / top)
-        same = mirrored = 1e-300
-        for g in range(len(skills)):
-            same += likelihood[g] * chances[g]
-            mirrored += likelihood[g] * chances[-1 - g]
-        total += math.log(mirrored) - math.log(same)
-    return total
-
-
-@helper
-def _support(vote: float, factor: float, odds: float) -> float:
-    """Return what a task's other labels say of a vote, from -1 (wrong) to +1 (right)."""
-    return vote * (1 - 2 * factor / (factor + odds))

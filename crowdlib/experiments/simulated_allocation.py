@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._types import Seed
+from crowdlib._types import Floats, Seed
 from crowdlib.allocation.online import Draws, allocate
 from crowdlib.allocation.policies import AllocationPolicy, resolve
-from crowdlib.allocation.weights import SkillPrior, orient, quadrature_prior, revise
-from crowdlib.labels.one_coin import mean_field, share_right, weighted_vote
+from crowdlib.allocation.weights import SkillPrior, quadrature_prior, revise
+from crowdlib.labels.one_coin import mean_field, weighted_vote
+from crowdlib.labels.scoring import share_right
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
 from crowdlib.theory.crowd import Crowd, checked
+from crowdlib.theory.worker_kinds import log_chances
 
 MAX_LABELS = 20_000_000
 TOLERANCE = 1e-4  # Of the final inference, on each worker's accuracy.
@@ -105,16 +107,34 @@ def _accuracy(
     label = (bought.vote > 0).astype(np.int64)
     votes = Votes(bought.task.astype(np.int64), worker, label, tasks, len(accuracies), 2)
     if prior is None:
-        return share_right(weighted_vote(votes, accuracies), truth)
+        return float(share_right(weighted_vote(votes, accuracies), truth).mean())
     # Starting again from the majority vote undoes any early, self-confirming view of a worker.
     propagates = policy.inference == "belief-propagation"
     sweeps = FINAL_SWEEPS if propagates else MAX_SWEEPS
     fit = mean_field(votes, (prior.alpha, prior.beta), tolerance=TOLERANCE, max_iterations=sweeps)
-    up = (fit.accuracies / (1 - fit.accuracies))[worker]
-    bought.factor[:] = np.where(label, up, 1 / up)
-    bought.odds[:] = fit.probabilities[:, 1] / (fit.probabilities[:, 0] + 1e-300)
+    probabilities = fit.probabilities
     if propagates:
+        up = (fit.accuracies / (1 - fit.accuracies))[worker]
+        bought.factor[:] = np.where(label, up, 1 / up)
+        bought.odds[:] = np.exp(
+            np.bincount(votes.task, np.log(bought.factor), tasks).clip(-700, 700)
+        )
         revise(np.tile(np.arange(len(accuracies)), FINAL_SWEEPS), bought, prior)
-    orient(bought, crowd)
-    no = 1 / (1 + bought.odds)
-    return share_right(np.column_stack([no, 1 - no]), truth)
+        no = 1 / (1 + bought.odds)
+        probabilities = np.column_stack([no, 1 - no])
+    accuracy = float(share_right(probabilities, truth).mean())
+    agreement = probabilities[votes.task, label][: budget - budget % per_worker]
+    return 1 - accuracy if _mirrored(crowd, agreement.reshape(-1, per_worker)) else accuracy
+
+
+def _mirrored(crowd: Crowd, agreement: Floats) -> bool:
+    """Say whether the opposite answers are likelier, given P(a vote is right), worker by vote.
+
+    Votes fit some answers and their mirror image equally well, with each accuracy p turned into
+    1 - p. Only the crowd tells the two apart. Counting votes by their probabilities, and as simply
+    right or wrong, must both favour the mirror, since either misleads where labels are few.
+    """
+    chances = log_chances(crowd, agreement.shape[1]).clip(-700)
+    counts, evidence = np.arange(len(chances)), chances[::-1] - chances
+    rights = agreement.sum(axis=1), agreement.round().sum(axis=1)
+    return all(np.interp(right, counts, evidence).sum() > 1e-6 for right in rights)

@@ -17,7 +17,6 @@ from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.votes import Votes
 
 PRIOR = (4.0, 2.0)  # The paper's crowd.
-_TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,19 +123,6 @@ def mean_field(
         probabilities,
     )
     return MeanField(probabilities, accuracies, iterations, change <= tolerance)
-
-
-def share_right(probabilities: Floats, truth: Ints) -> float:
-    """Return the share of tasks whose likeliest class is the true one; a tie of k counts 1/k.
-
-    Examples
-    --------
-    >>> share_right(np.array([[0.2, 0.8], [0.5, 0.5]]), np.array([1, 0]))
-    0.75
-    """
-    by_class = np.ascontiguousarray(probabilities.T)  # NumPy is slow along a short last axis.
-    best = by_class >= by_class.max(axis=0) - _TIE
-    return float(np.mean(best[truth, np.arange(len(truth))] / best.sum(axis=0)))
 
 
 @helper

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, betaln, logsumexp, xlog1py, xlogy
+from scipy.special import betaln, logsumexp, xlog1py, xlogy
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints
@@ -73,15 +73,6 @@ def log_chances(crowd: Crowd, labels: int) -> Floats:
     p, counts = np.unique(crowd.accuracies, return_counts=True)
     shares = counts / counts.sum()
     if len(p) > 2 * _GRID:  # On a fine grid, the work does not grow with the number of workers.
-        p, shares = np.linspace(0, 1, 2 * _GRID + 1), histogram(crowd, _GRID)
+        p, shares = np.linspace(0, 1, 2 * _GRID + 1), spread(_GRID * (2 * p - 1), shares, _GRID)
     each = xlogy(k, p[:, None]) + xlog1py(labels - k, -p[:, None])
     return np.asarray(ways + logsumexp(each, axis=0, b=shares[:, None]))
-
-
-def histogram(crowd: Crowd, reach: int) -> Floats:
-    """Return the crowd's shares at 2 `reach` + 1 evenly spaced accuracies from 0 to 1."""
-    if crowd.shape is None:
-        p = np.array(crowd.accuracies)
-        return spread(reach * (2 * p - 1), np.full(len(p), 1 / len(p)), reach)
-    edges = (np.arange(2 * reach + 2) - 0.5) / (2 * reach)
-    return np.diff(betainc(*crowd.shape, edges.clip(0, 1)))

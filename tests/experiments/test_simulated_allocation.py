@@ -58,6 +58,14 @@ def test_no_run_settles_on_the_mirror_image_when_workers_give_many_labels():
     assert min(others) > uniform > 0.85
 
 
+def test_adaptive_is_no_worse_than_the_paper_on_a_small_budget():
+    paper, ours = (
+        cl.simulate_allocation(CROWD, policy, tasks=200, labels_per_task=2, runs=200).accuracy
+        for policy in ["uncertainty", "adaptive"]
+    )
+    assert ours.min() > 0.5 and (ours - paper).mean() > -2 * (ours - paper).sem()
+
+
 def test_a_crowd_of_mean_one_half_is_told_from_its_mirror_image_by_its_skew():
     crowd = cl.Crowd.empirical([0.4, 0.4, 0.4, 0.4, 0.95])
     assert cl.simulate_allocation(crowd, labels_per_worker=200, runs=20).accuracy.min() > 0.8

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowdlib.labels.one_coin import mean_field, share_right, weighted_vote
+from crowdlib.labels.one_coin import mean_field, weighted_vote
 from crowdlib.labels.votes import Votes
 
 
@@ -55,10 +55,6 @@ def test_mean_field_ends_at_a_fixed_point_of_both_equations(seed, classes):
 def test_running_out_of_sweeps_is_not_convergence():
     fit = mean_field(random_votes(0, 2), max_iterations=1)
     assert (fit.iterations, fit.converged) == (1, False)
-
-
-def test_a_tie_of_three_counts_a_third():
-    assert share_right(np.full((1, 3), 1 / 3), np.array([2])) == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize(
