@@ -16,9 +16,9 @@ import pandas as pd
 
 import crowdlib as cl
 from benchmarks.timing import timed
-from crowdlib.experiments.simulated_campaign import Simulation, World
+from crowdlib.experiments.simulated_campaign import Scenario, SimulatedCrowd
 
-LARGE = World(tasks=100_000, at_once=1000, gold=200)
+LARGE = Scenario(tasks=100_000, at_once=1000, gold=200)
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
@@ -51,7 +51,7 @@ class Timed:
 
 
 def play(world, path, money_per_task, clock=thread_time):
-    crowd, budget = Simulation(world, rng=0), money_per_task * world.tasks
+    crowd, budget = SimulatedCrowd(world, rng=0), money_per_task * world.tasks
     campaign, seconds = timed(
         cl.Campaign.create, path, **crowd.job, budget=budget, clock=thread_time
     )
@@ -72,7 +72,7 @@ def large(money_per_task=0.5):
 
 def small(clock=thread_time):
     with TemporaryDirectory(dir=".") as folder:
-        print(play(World(tasks=300), Path(folder, "small.db"), 0.3, clock).table())
+        print(play(Scenario(tasks=300), Path(folder, "small.db"), 0.3, clock).table())
 
 
 def first_use():

@@ -9,11 +9,11 @@ import pandas as pd
 
 import crowdlib as cl
 from crowdlib.experiments.campaign_savings import savings, simulate_campaign
-from crowdlib.experiments.simulated_campaign import World
+from crowdlib.experiments.simulated_campaign import Scenario
 from crowdlib.plotting import print_table
 
 SEED = 2016  # No setting of the campaign was chosen on these draws.
-PAPER, SPAM = World(), World(cl.TeachingModel(classes=[cl.WorkerClass.spammers(0.2)]))
+PAPER, SPAM = Scenario(), Scenario(cl.TeachingModel(classes=[cl.WorkerClass.spammers(0.2)]))
 WORLDS = {
     "paper": PAPER,
     "spammers": SPAM,
@@ -24,14 +24,14 @@ STEADY = [
     cl.WorkerClass(f"{right:.0%}", 0.2, p_guess=right, p_slip=1 - right)
     for right in (0.5, 0.6, 0.85, 0.95)
 ]
-MIXED = World(cl.TeachingModel(p_know=0, p_learn=0, p_guess=0.75, classes=STEADY))
+MIXED = Scenario(cl.TeachingModel(p_know=0, p_learn=0, p_guess=0.75, classes=STEADY))
 BROKEN = {
-    "teaching is useless": World(cl.TeachingModel(p_learn=0)),
-    "nobody forgets": World(cl.TeachingModel(p_lose=0)),
-    "a fifth of tasks are hard": World(hard=0.2),
-    "four classes": World(cl.TeachingModel(p_guess=0.25), classes=4),
+    "teaching is useless": Scenario(cl.TeachingModel(p_learn=0)),
+    "nobody forgets": Scenario(cl.TeachingModel(p_lose=0)),
+    "a fifth of tasks are hard": Scenario(hard=0.2),
+    "four classes": Scenario(cl.TeachingModel(p_guess=0.25), classes=4),
     "fixed accuracies": MIXED,
-    "everyone 70% right": World(cl.TeachingModel(p_guess=0.7, p_slip=0.3)),
+    "everyone 70% right": Scenario(cl.TeachingModel(p_guess=0.7, p_slip=0.3)),
 }
 
 

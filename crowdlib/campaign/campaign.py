@@ -12,9 +12,9 @@ from crowdlib.campaign import assignments, tables
 from crowdlib.campaign.assignments import Step
 from crowdlib.campaign.journal import Journal, now
 from crowdlib.campaign.setup import (
+    MAX_CLASSES,
     Id,
     Setup,
-    check_classes,
     check_size,
     code_gold,
     needs,
@@ -29,7 +29,8 @@ from crowdlib.tables.known import Known
 class Campaign:
     """A live labelling job that teaches, tests, allocates and aggregates. See docs/campaign.md.
 
-    Make one with `create` or `open`. Threads may share the object, and processes the file.
+    Each task has one right class; ratings and tick boxes are not supported. Make a campaign with
+    `create` or `open`. Threads may share the object, and processes the file.
 
     Examples
     --------
@@ -56,6 +57,7 @@ class Campaign:
         budget: float,
         cost: float,
         teach_cost: float | None = None,
+        hire_cost: float | None = None,
         rng: Seed = 0,
         p_need: float | Mapping[Any, float] | None = None,
         lessons: bool = True,
@@ -68,10 +70,12 @@ class Campaign:
         Parameters
         ----------
         path : The file. None keeps the campaign in memory, for a simulation.
-        tasks, classes : Ids and possible answers: text or numbers.
+        tasks, classes : Ids and possible answers: text or numbers. 7 and "7" are the same.
         gold : Questions with known answers: a table of task, label and, for lessons, rule.
         budget, cost, teach_cost : All the money, and the pay for a question and for a lesson.
             By default a lesson costs as much as a question.
+        hire_cost : What it costs you to replace a worker; by default the pay for 20 questions.
+            A dismissal must save more. It is not taken from the budget.
         rng : Orders the tasks and the gold.
         p_need : The chance that a task needs a rule, or a dict by rule. By default, the share of
             the gold that has the rule.
@@ -79,9 +83,10 @@ class Campaign:
         confidence, max_labels : A task gets no more labels once it is this sure, or has this many.
         expires : Seconds after which an assignment's task and money are free again; None for never.
         """
-        ids, names = plain_ids("task", tasks), check_classes(classes)
+        ids, names = plain_ids("task", tasks), plain_ids("class", classes)
+        _checks.count("The number of different classes", len(names), 2, MAX_CLASSES)
         check_size(len(ids), len(names))
-        rules, coded = code_gold(gold, names)
+        rules, coded = code_gold(gold, ids, names)
         if _checks.number("confidence", confidence, 0, 1, above=True) == 1:
             raise ValueError("confidence must be below 1: no number of labels gives certainty")
         setup = Setup(
@@ -96,13 +101,15 @@ class Campaign:
             max_labels=None if max_labels is None else _checks.count("max_labels", max_labels),
             expires=None if expires is None else _checks.number("expires", expires, 0, above=True),
             seed=int(_checks.generator(rng).integers(2**53)),
+            hire_cost=None if hire_cost is None else _checks.number("hire_cost", hire_cost, 0),
         )
         facts = {"setup": vars(setup), "tasks": ids, "budget": _checks.number("budget", budget, 0)}
         events = [
             Event(number, now(), kind, data=json.dumps(data))
             for number, (kind, data) in enumerate(facts.items(), 1)
         ]
-        return cls(Store.create(path, events))
+        with Store.creating(path, events) as store:
+            return cls(store)
 
     @classmethod
     def open(cls, path: PathName) -> "Campaign":
@@ -124,15 +131,23 @@ class Campaign:
         fetched. Repeating a call changes nothing. The result is False only for an answer that came
         so late that its money had been spent: it is kept, but neither paid for nor used.
         """
-        name, number = plain_id("worker", worker), step.id if isinstance(step, Step) else step
-        if step is not None:
-            number = _checks.count("The id of the step", number)
+        name, number = plain_id("worker", worker), _step_id(step)
         return self._journal.change(lambda: assignments.accept(self._journal, name, answer, number))
+
+    def skip(self, worker: Id, *, step: Step | int | None = None) -> None:
+        """Note that the worker cannot answer their step. It is unpaid, and goes to someone else."""
+        name, number = plain_id("worker", worker), _step_id(step)
+        self._journal.change(lambda: assignments.skip(self._journal, name, number))
+
+    def reinstate(self, worker: Id) -> None:
+        """Undo a rejection. From here on the worker is judged as a newcomer would be."""
+        name = plain_id("worker", worker)
+        self._journal.change(lambda: assignments.reinstate(self._journal, name))
 
     def leave(self, worker: Id) -> None:
         """Note that the worker has gone, and free their assignment. They may come back."""
         name = plain_id("worker", worker)
-        self._journal.change(lambda: assignments.see_off(self._journal, name))
+        self._journal.change(lambda: assignments.leave(self._journal, name))
 
     def add_tasks(self, tasks: Iterable[Any]) -> None:
         """Add the tasks that are new. Each call refits, so add many at once."""
@@ -147,21 +162,24 @@ class Campaign:
     @property
     def budget(self) -> float:
         """All the money, spent or not."""
-        return self._journal.read(lambda ledger: float(ledger.budget))
+        return self._journal.read(lambda records: float(records.budget))
 
     @property
     def spent(self) -> float:
         """The pay for the answers and lessons recorded so far."""
-        return self._journal.read(lambda ledger: float(ledger.spent))
+        return self._journal.read(lambda records: float(records.spent))
 
     @property
     def reserved(self) -> float:
         """The money set aside for open assignments. With `spent`, it never exceeds `budget`."""
-        return self._journal.read(lambda ledger: float(ledger.reserved))
+        return self._journal.read(lambda records: float(records.reserved))
 
-    def results(self) -> Aggregation:
-        """Return the answers so far, as `aggregate` does. `unlabelled` lists the other tasks."""
-        return self._journal.read(tables.results)
+    def results(self, *, audit: "Known | None" = None) -> Aggregation:
+        """Return the answers so far, as `aggregate` does. `unlabelled` lists the other tasks.
+
+        `audit` is the known answers of a random sample of the tasks; see `audit_sample`.
+        """
+        return self._journal.read(lambda records: tables.results(records, audit=audit))
 
     def labels(self) -> pd.DataFrame:
         """Return the answers to real tasks as `aggregate` reads them: task, worker, label."""
@@ -173,12 +191,12 @@ class Campaign:
 
     def workers(self) -> pd.DataFrame:
         """Return a row per worker: their status, record and pay, and what is believed of them."""
-        return self._journal.read(lambda _: tables.workers(self._journal.picture))
+        return self._journal.read(lambda _: tables.workers(self._journal.estimates))
 
     def events(self) -> pd.DataFrame:
-        """Return a row for every assignment, answer, expiry, departure and rejection."""
+        """Return a row for every assignment, answer, skip, expiry, departure and rejection."""
         return self._journal.read(
-            lambda ledger: tables.events(ledger, self._journal.store.after(0))
+            lambda records: tables.events(records, self._journal.store.after(0))
         )
 
     def close(self) -> None:
@@ -193,8 +211,13 @@ class Campaign:
         self.close()
 
     def __repr__(self) -> str:
-        ledger = self._journal.ledger
+        records = self._journal.records
         return (
-            f"Campaign({len(ledger.tasks):,} tasks, {len(ledger.roster):,} workers, "
-            f"{float(ledger.spent):,g} of {float(ledger.budget):,g} spent)"
+            f"Campaign({len(records.tasks):,} tasks, {len(records.roster):,} workers, "
+            f"{float(records.spent):,g} of {float(records.budget):,g} spent)"
         )
+
+
+def _step_id(step: Step | int | None) -> int | None:
+    number = step.id if isinstance(step, Step) else step
+    return None if step is None else _checks.count("The id of the step", number)

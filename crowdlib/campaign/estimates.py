@@ -6,66 +6,72 @@ from dataclasses import replace
 import numpy as np
 
 from crowdlib._types import Floats, Ints
-from crowdlib.allocation.value import label_value, outlook
+from crowdlib.campaign.dismissal import Market, measure_market, staff_size
 from crowdlib.campaign.evidence import leaning, take_in
-from crowdlib.campaign.fitting import Fit, credible, fit_campaign
-from crowdlib.campaign.ledger import Assignment, Ledger, Worker
+from crowdlib.campaign.fitting import fit_gold, with_agreement
+from crowdlib.campaign.records import Assignment, Records, WorkerRecord
 from crowdlib.campaign.store import Event
-from crowdlib.labels.one_coin import weighted_vote
-from crowdlib.labels.votes import Votes
+from crowdlib.campaign.worker_model import learns
+from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.teaching.actions import NONE, TEST, WORK
 from crowdlib.teaching.belief import new_worker
 from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.planning.index import fast_policy
 
 _BAR = 0.5  # The tangent to (accuracy - chance)^2 meets zero halfway back to chance.
-_CURIOSITY = 2.5  # Gold questions asked whatever the plan says, per root of all the answers.
-_SWEEPS = 5  # Of the aggregator, in a refit.
-_BATCH, _WAITING = 32, 0.025  # The most votes that wait to be counted: a number, and per task.
 _MARGIN = 1.4  # How much dearer than the campaign's average a worker's gain may be.
 _HORIZON = (5, 200)  # The least and most questions ahead that a plan looks.
-_FIRST = 1e6  # The worth of a task's first label, above that of any other.
+_CURIOSITY = 2.5  # Gold questions asked whatever the plan says, per root of all the answers.
+_BATCH, _WAITING = 32, 0.025  # The most tasks that wait to be valued: a number, and a share.
+_FIRST = 1e6  # Added to the worth of a label that comes before all others.
 CLOSED = -1.0
 
 
-class Picture:
-    """Each worker's belief, each task's worth, and the plan that goes with them.
+class Estimates:
+    """Each worker's belief, each task's worth, and the teaching `plan`, if there are learners.
 
-    `worth[task]` is the allocator's value of one more label, or CLOSED, and `untouched` counts the
-    tasks with no label and none on order. A vote moves its worker's belief at once. Votes reach
-    their tasks a few at a time, which is many times cheaper, and count as on order until then.
+    `worth[task]` is the crowd model's value of one more label, or CLOSED, and `confidence[task]`
+    that of its answer. `untouched` counts the tasks with no label and none on order. A vote moves
+    its worker's belief at once. Tasks are valued a few at a time, which is many times cheaper, and
+    go to the back of the queue while they wait.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, setup = ledger, ledger.setup
-        fit, self._classes = fit_campaign(ledger, _SWEEPS), len(setup.classes)
+    def __init__(self, records: Records) -> None:
+        self.records, setup, fit = records, records.setup, fit_gold(records)
+        self._crowd = fit_crowd(fit.votes, expected=fit.expected if setup.gold else None)
+        fit = with_agreement(fit, self._crowd)
+        self.market, self.model = measure_market(fit, records), fit.model
+        self.plan = (
+            fast_policy(_priced(self.market, records).problem) if learns(fit.model) else None
+        )
+        self.tests_wanted = _CURIOSITY * math.sqrt(sum(records.paid) + 10) if setup.rules else 0
         self._beliefs: dict[int, Floats] = dict(enumerate(fit.beliefs))
-        self._crowd, self._state = fit.crowd, fit.crowd.state
-        self._chances = fit.crowd.probabilities
+        self._state, self._chances = self._crowd.state, self._crowd.probabilities
         self._votes: list[tuple[int, int, float]] = []
+        self._waiting: set[int] = set()
 
         size = fit.votes.n_tasks
-        self.labels = np.bincount(fit.votes.task, minlength=size)
-        held = [step.task for step in ledger.open.values() if step.kind == WORK]
-        self._pending = np.bincount(np.array(held, int), minlength=size)
-        self._ties = 1 + 1e-6 * np.random.default_rng(setup.seed).random(size)
-        self._log_odds, self._step, self.worth = np.empty((3, size))
-        self._settled, self._most = np.zeros(size, bool), setup.max_labels or math.inf
+        held = [step.task for step in records.open.values() if step.kind == WORK]
+        self._labels = np.bincount(fit.votes.task, minlength=size)
+        self._ordered = self._labels + np.bincount(np.array(held, int), minlength=size)
+        self._most = np.full(size, setup.max_labels or math.inf)
+        self._most[list(records.known)] = self._most[len(records.tasks) :] = 0
+        self._weight = 1 + 1e-6 * np.random.default_rng(setup.seed).random(size)  # Breaks ties.
+        self._weight[list(records.skips)] /= np.add(list(records.skips.values()), 1)
+        # With money for two labels a task and for tie-breaks, pairs show early who is guessing.
+        lacking = np.maximum(np.minimum(self._most, 2) - self._ordered, 0).sum()
+        self.ample = float(records.free) / setup.cost >= 1.25 * lacking * self.market.spend
+        self.worth, self.confidence = np.empty((2, size))
         self._assess(np.arange(size))
-        self.worth[ledger.known] = self.worth[len(ledger.tasks) :] = CLOSED
-        self.untouched = int(np.count_nonzero(self.worth >= _FIRST))
+        self.untouched = int(np.count_nonzero((self._ordered == 0) & (self._most > 0)))
 
-        self.model = _priced(fit, ledger)
-        self.tests_wanted = _CURIOSITY * math.sqrt(sum(ledger.paid) + 10) if setup.rules else 0
-        self.program = fast_policy(self.model.problem)
-
-    def belief(self, worker: Worker | None) -> Floats:
+    def belief(self, worker: WorkerRecord | None) -> Floats:
         """Return the belief about a worker, or about a newcomer."""
-        if worker is not None and worker.index in self._beliefs:
-            return self._beliefs[worker.index]
+        if worker is not None and worker.spell in self._beliefs:
+            return self._beliefs[worker.spell]
         return new_worker(self.model.rates)
 
-    def accuracy(self, worker: Worker | None) -> float:
+    def accuracy(self, worker: WorkerRecord | None) -> float:
         """Return the chance that the worker's next answer to a real task is right."""
         rates, need = self.model.rates, self.model.need
         return take_in(self.belief(worker).copy(), rates, need, WORK, NONE, NONE, 1.0)
@@ -73,85 +79,78 @@ class Picture:
     def rehearse(self) -> None:
         """Compile the kernels that no fit of an empty campaign reaches, before anyone waits."""
         self.accuracy(None)
-        self.program.advice(self.belief(None), NONE)
-        label_value(0.0, 1.0, 1.0, 0.0)
-        one = np.zeros(1, np.int64)
-        weighted_vote(Votes(one, one, one, 1, 1, 2), [0.5])
+        if self.plan:
+            self.plan.advice(self.belief(None), NONE)
 
     def apply(self, event: Event, was_open: bool) -> None:
-        """Take in an event that the ledger has just applied."""
-        step = self.ledger.assignments.get(event.step or event.number)
+        """Take in an event that the records have just applied."""
+        step = self.records.assignments.get(event.step or event.number)
         if step is None:
             return
-        if step.kind == WORK:
-            self._order(
-                step.task, (step.number in self.ledger.open or bool(step.outcome)) - was_open
-            )
         if event.kind == "answer":
             self._learn(step)
-
-    def _order(self, task: int, change: int) -> None:
-        """Change the number of labels on order for a task."""
-        before = int(self.labels[task] + self._pending[task])
-        self._pending[task] += change
-        self.untouched += (before + change == 0) - (before == 0)
-        if change:
-            counts = float(self.labels[task]), float(self._pending[task])
-            value = label_value(self._log_odds[task], self._step[task], *counts)
-            closed = self._settled[task] or before + change >= self._most
-            self.worth[task] = CLOSED if closed else min(value, _FIRST) * self._ties[task]
+        if step.kind != WORK:
+            return
+        task, before = step.task, self._ordered[step.task]
+        change = (step.number in self.records.open or bool(step.outcome)) - was_open
+        self._ordered[task] += change
+        self.untouched += int(before + change == 0) - int(before == 0)
+        if event.kind == "skip":
+            self._weight[task] *= 1 - 1 / (self.records.skips[task] + 1)
+        self.worth[task] = (
+            CLOSED if before + change >= self._most[task] else min(self.worth[task], 0)
+        )
+        self._waiting.add(task)
+        if change < 0 or len(self._waiting) >= min(len(self.worth) * _WAITING, _BATCH):
+            self._count_votes()
 
     def _learn(self, step: Assignment) -> None:
-        belief = self._beliefs[step.worker] = self.belief(self.ledger.roster[step.worker])
-        correct, lean = int(self.ledger.is_right(step)) if step.kind == TEST else NONE, 1.0
-        if step.kind == WORK and self.labels[step.task]:
-            lean = float(leaning(self._chances[step.task, step.label], self._classes))
+        worker = self.records.roster[step.worker]
+        belief = self._beliefs[worker.spell] = self.belief(worker)
+        correct, lean = int(self.records.is_right(step)) if step.kind == TEST else NONE, 1.0
+        if step.kind == WORK and self._labels[step.task]:
+            lean = float(leaning(self._chances[step.task, step.label], self._chances.shape[1]))
         rates, need = self.model.rates, self.model.need
         accuracy = take_in(belief, rates, need, step.kind, step.rule, correct, lean)
         if step.kind == WORK:
             self._votes.append((step.task, step.label, accuracy))
-            if len(self._votes) >= min(len(self.labels) * _WAITING, _BATCH):
-                self._count_votes()
 
     def _count_votes(self) -> None:
-        task, label, accuracy = map(np.array, zip(*self._votes, strict=True))
-        self._votes = []
-        steps = self._crowd.step(label, accuracy=credible(accuracy, self._classes))
-        np.add.at(self._state, task, steps)
-        np.add.at(self.labels, task, 1)
-        np.add.at(self._pending, task, -1)
-        self._chances[task] = self._crowd.posterior(self._state[task])
-        self._assess(task)
+        if self._votes:
+            task, label, accuracy = map(np.array, zip(*self._votes, strict=True))
+            np.add.at(self._state, task, self._crowd.step(label, accuracy=accuracy))
+            np.add.at(self._labels, task, 1)
+            self._chances[task] = self._crowd.posterior(self._state[task])
+        self._assess(np.fromiter(self._waiting, int))
+        self._votes, self._waiting = [], set()
 
     def _assess(self, tasks: Ints) -> None:
-        view = outlook(self._crowd, self._state[tasks], self.labels[tasks])
-        self._log_odds[tasks], self._step[tasks] = view.log_odds, view.step
-        values = np.minimum(view.values(self._pending[tasks]), _FIRST) * self._ties[tasks]
-        self._settled[tasks] = view.short_of(self.ledger.setup.confidence) == 0
-        full = self.labels[tasks] + self._pending[tasks] >= self._most
-        self.worth[tasks] = np.where(self._settled[tasks] | full, CLOSED, values)
+        labels, ordered = self._labels[tasks], self._ordered[tasks]
+        value = self._crowd.value(self._state[tasks], ordered - labels)
+        value += _FIRST * ((ordered == 0) + 1.5 * self.ample * (labels * ordered == 1))
+        self.confidence[tasks] = confidence = self._chances[tasks].max(axis=1) * (labels > 0)
+        closed = (confidence >= self.records.setup.confidence) | (ordered >= self._most[tasks])
+        self.worth[tasks] = np.where(closed, CLOSED, value * self._weight[tasks])
 
 
-def _priced(fit: Fit, ledger: Ledger) -> TeachingModel:
-    """Return the fitted model with the value of work that the tasks and the money imply.
+def _priced(market: Market, records: Records) -> TeachingModel:
+    """Return the learners with the value of work that the tasks and the money imply.
 
     Once every task can have a label, a vote is worth about the square of its lead over chance. The
     planner's reward is linear, so it gets the tangent at the typical vote: accuracy above a bar. A
     unit of that is worth what the campaign has been paying for one, and a margin. The plan looks no
     further ahead than each worker's share of the money lasts.
     """
-    setup, chance = ledger.setup, 1 / len(ledger.setup.classes)
-    spend = (float(ledger.spent) + 20 * setup.cost) / (len(fit.expected) + 10)  # Per vote.
-    guess = chance + 0.4 * (1 - chance)  # Stands for ten votes, until there are real ones.
-    typical = (fit.expected.sum() + 10 * guess) / (len(fit.expected) + 10)
-    questions = float(ledger.free) / setup.cost
-    overlap = float(ledger.budget) / spend / max(len(ledger.tasks), 1)
-    bar = chance + (typical - chance) * _BAR * min(overlap, 1)
-    rest = len(setup.classes) - 1
-    ahead = np.clip(questions / max(len(ledger.present), 1), *_HORIZON)
+    setup, rest = records.setup, len(records.setup.classes) - 1
+    chance, spend = 1 / (rest + 1), setup.cost * market.spend
+    overlap = float(records.budget) / spend / max(len(records.tasks), 1)
+    lead = max(market.typical - chance, 0.01)
+    bar = chance + lead * _BAR * min(overlap, 1)
+    ahead = np.clip(float(records.free) / setup.cost / staff_size(market, records), *_HORIZON)
     return replace(
-        fit.model,
+        market.fit.model,
         prior=(bar, *[(1 - bar) / rest] * rest),
-        utility=_MARGIN * spend / (typical - bar),
+        utility=_MARGIN * spend / (chance + lead - bar),
+        p_leave=1 / (1 + market.stay),
         discount=1 - 1 / ahead,
     )

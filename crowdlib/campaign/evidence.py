@@ -8,14 +8,13 @@ nothing. After each one the belief is again taken as a product over rules, with 
 
 import numpy as np
 
-from crowdlib._jit import kernel, light_kernel
+from crowdlib._jit import borrowed, kernel, light_kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import LEAVE, TEACH, TEST, WORK
-from crowdlib.teaching.belief import update
-from crowdlib.teaching.pomdp import Rates
+from crowdlib.teaching.belief import assign, p_pass, update
+from crowdlib.teaching.pomdp import Rates, coverage, p_correct
 
 _EDGE = 1e-9
-_TRUST = 0.9  # The share of tasks on which agreement is taken to say anything.
 
 
 @light_kernel
@@ -28,7 +27,7 @@ def take_in(
     """
     accuracy = total = 0.0
     for group in range(len(belief)):
-        covered = _covered(belief[group], need)
+        covered = coverage(need, belief[group])
         accuracy += belief[group, -1] * _accuracy(rates, group, covered)
         if kind == WORK:
             for each in range(len(need)):
@@ -46,8 +45,22 @@ def take_in(
 
 def leaning(support: Floats, classes: int) -> Floats:
     """Return how much likelier each answer is if the worker is right than if they are wrong."""
-    support = _TRUST * support + (1 - _TRUST) / classes
-    return support * (classes - 1) / (1 - support)
+    return support * (classes - 1) / (1 - support + _EDGE)
+
+
+@kernel
+def gold_likelihood(events: Ints, starts: Ints, rates: Rates, newcomer: Floats) -> float:
+    """Return the log-likelihood of all the gold answers."""
+    total = 0.0
+    for worker in range(len(starts) - 1):
+        belief = newcomer.copy()
+        for kind, rule, correct in events[starts[worker] : starts[worker + 1]]:
+            if kind == TEST:
+                right = p_pass(belief, rates.slip, rates.guess, rule)
+                total += np.log(right if correct else 1 - right)
+            if kind != LEAVE:
+                update(belief, rates, kind, rule, correct)
+    return total
 
 
 @kernel
@@ -59,15 +72,14 @@ def look_back(
     A gold question missed today lowers yesterday's votes too. `beliefs[worker]` starts as the
     belief about a newcomer, and ends as the belief about that worker now.
     """
+    events, starts, rates, need, beliefs = borrowed((events, starts, rates, need, beliefs))
     groups, rules = rates.lose.shape
     expected, later = np.zeros(len(events)), np.empty((groups, rules))
     for worker in range(len(beliefs)):
         first, belief = starts[worker], beliefs[worker]
-        past = np.empty((starts[worker + 1] - first, groups, rules))
+        past = np.empty((starts[worker + 1] - first, groups, rules + 1))
         for n in range(first, starts[worker + 1]):
-            for group in range(groups):
-                for rule in range(rules):
-                    past[n - first, group, rule] = belief[group, rule]
+            assign(past[n - first], belief)
             take_in(belief, rates, need, events[n, 0], events[n, 1], events[n, 2], lean[n])
         later.fill(1.0)  # How much likelier the later events are if the rule is known.
         for n in range(starts[worker + 1] - 1, first - 1, -1):
@@ -88,7 +100,7 @@ def _back(
             learn, odds = rates.learn[group, tested], later[group, tested]
             later[group, tested] = odds / (1 + learn * (odds - 1))
             continue
-        covered = _covered(then[group], need)
+        covered = coverage(need, then[group])
         for rule in range(len(need)):
             known, odds = then[group, rule], later[group, rule]
             odds += rates.lose[group, rule] * (1 - odds)
@@ -101,22 +113,14 @@ def _back(
             later[group, rule] = min(max(odds, _EDGE), 1 / _EDGE)
         # The class's final probability includes this vote, which must not vouch for itself.
         share = now[group, -1] / (1 + (lean - 1) * _accuracy(rates, group, covered))
-        accuracy += share * _accuracy(rates, group, _covered(then[group], need))
+        accuracy += share * _accuracy(rates, group, coverage(need, then[group]))
         total += share
     return accuracy / total if total else 0.0
 
 
 @light_kernel
-def _covered(known: Floats, need: Floats) -> float:
-    covered = 1.0
-    for rule in range(len(need)):
-        covered *= 1 - need[rule] * (1 - known[rule])
-    return covered
-
-
-@light_kernel
 def _accuracy(rates: Rates, group: int, covered: float) -> float:
-    return float(rates.guess[group] + (1 - rates.slip[group] - rates.guess[group]) * covered)
+    return float(p_correct(covered, rates.slip[group], rates.guess[group]))
 
 
 @light_kernel

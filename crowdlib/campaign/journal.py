@@ -11,9 +11,9 @@ from collections.abc import Callable
 from threading import RLock
 from typing import Any, TypeVar
 
-from crowdlib.campaign.estimates import Picture
-from crowdlib.campaign.ledger import Ledger
-from crowdlib.campaign.setup import Id, Setup
+from crowdlib.campaign.estimates import Estimates
+from crowdlib.campaign.records import Records
+from crowdlib.campaign.setup import Id
 from crowdlib.campaign.store import Event, Store
 
 T = TypeVar("T")
@@ -26,27 +26,27 @@ _HEAVIEST = 3_000_000
 
 
 class Journal:
-    """The `store`, the `ledger` of its facts, and the `picture` drawn from them."""
+    """The `store`, the `records` of its facts, and the `estimates` made from them."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.lock = store, RLock()
         self._written: list[Event] = []
         self._load()
-        self.picture.rehearse()
+        self.estimates.rehearse()
 
     @property
     def refit_due(self) -> bool:
         """Whether enough has been answered since the last fit."""
-        setup = self.ledger.setup
+        setup = self.records.setup
         width = 4 + len(setup.rules) + len(setup.classes)
-        return self._refit_at <= min(sum(self.ledger.paid), _HEAVIEST / width)
+        return self._refit_at <= min(sum(self.records.paid), _HEAVIEST / width)
 
-    def read(self, view: Callable[[Ledger], T]) -> T:
+    def read(self, view: Callable[[Records], T]) -> T:
         """Return a view of the latest state."""
         with self.lock:
             self._recover()
-            self._absorb(self.store.after(self.ledger.events))
-            return view(self.ledger)
+            self._absorb(self.store.after(self.records.events))
+            return view(self.records)
 
     def change(self, decide: Callable[[], T]) -> T:
         """Run `decide` on the latest state. What it writes takes effect once it is on disk."""
@@ -55,7 +55,7 @@ class Journal:
             while True:
                 self._written = []
                 with self.store.writing():
-                    events = self.store.after(self.ledger.events)
+                    events = self.store.after(self.records.events)
                     if not any(event.kind in _REFITS for event in events):
                         self._absorb(events)
                         result = decide()
@@ -67,16 +67,14 @@ class Journal:
 
     def write(self, kind: str, worker: Id | None = None, **fields: Any) -> int:
         """Add an event to the current change, and return its number."""
-        number = self.ledger.events + len(self._written) + 1
+        number = self.records.events + len(self._written) + 1
         name = None if worker is None else json.dumps(worker)
         self._written.append(Event(number, now(), kind, name, **fields))
         return number
 
     def _load(self) -> None:
         events = self.store.after(0)
-        if len(events) < 3:
-            raise self.store.damaged("its settings are missing")
-        self.ledger = Ledger(Setup(**json.loads(events[0].data or "")))
+        self.records = Records.start(self.store, events)
         self._absorb(events)
 
     def _recover(self) -> None:
@@ -84,19 +82,19 @@ class Journal:
             self._load()
 
     def _absorb(self, events: list[Event]) -> None:
-        ledger, self._interrupted = self.ledger, True
+        records, self._interrupted = self.records, True
         last = max((n + 1 for n, event in enumerate(events) if event.kind in _REFITS), default=0)
         if len(events) - last > 10 * _LATEST:  # Past the last refit, a new one is the quicker way.
             last = len(events)
         if last:
             for event in events[:last]:
-                ledger.apply(event)
-            self.picture, answers = Picture(ledger), sum(ledger.paid)
+                records.apply(event)
+            self.estimates, answers = Estimates(records), sum(records.paid)
             self._refit_at = answers + min(max(_GROWTH * answers, _SOONEST), _LATEST)
         for event in events[last:]:
-            was_open = event.step in ledger.open
-            ledger.apply(event)
-            self.picture.apply(event, was_open)
+            was_open = event.step in records.open
+            records.apply(event)
+            self.estimates.apply(event, was_open)
         self._interrupted = False
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib.tables.ids import positions
-from crowdlib.tables.known import Known
+from crowdlib.tables.ids import as_text
+from crowdlib.tables.known import Known, known_table
 
 Id: TypeAlias = str | int | float
 
@@ -26,7 +26,7 @@ class Setup:
     """What stays fixed through a campaign. Field names are part of the stored format.
 
     `gold` has rows of (task id, index into `rules`, indices of the accepted `classes`). A rule of
-    None stands for the gold that names no rule.
+    None stands for the gold that names no rule. A `hire_cost` of None is the default one.
     """
 
     classes: list[Id]
@@ -40,6 +40,7 @@ class Setup:
     max_labels: int | None
     expires: float | None
     seed: int
+    hire_cost: float | None = None
 
     def teaches(self, rule: int) -> bool:
         """Say whether this rule has a lesson."""
@@ -56,14 +57,22 @@ def plain_id(what: str, value: object) -> Id:
     return value
 
 
+def spellings(ids: Iterable[Any]) -> dict[str, Any]:
+    """Return the first spelling of each id, by its text. So 7 may stand for "7" and 7.0 too."""
+    found: dict[str, Any] = {}
+    for each in ids:
+        found.setdefault(as_text(each), each)
+    return found
+
+
 def plain_ids(what: str, values: Iterable[Any]) -> list[Id]:
     """Return a list of ids, each once."""
     if isinstance(values, str | bytes | pd.DataFrame) or not isinstance(values, Iterable):
         raise TypeError(f"Give each {what} in a list, not in a {type(values).__name__}")
     if isinstance(values, range):
         _checks.count(f"The number of {what} ids", len(values), 0, MAX_TASKS)
-    ids = list(dict.fromkeys(plain_id(what, value) for value in values))
-    return sorted(ids, key=repr) if isinstance(values, set | frozenset) else ids
+    ordered = sorted(values, key=repr) if isinstance(values, set | frozenset) else values
+    return list(spellings(plain_id(what, value) for value in ordered).values())
 
 
 def check_size(tasks: int, classes: int) -> None:
@@ -72,39 +81,33 @@ def check_size(tasks: int, classes: int) -> None:
 
 
 def code_gold(
-    gold: "Known | None", classes: list[Id]
+    gold: "Known | None", tasks: list[Id], classes: list[Id]
 ) -> tuple[list[Id | None], list[tuple[Id, int, list[int]]]]:
     """Return the `rules` and `gold` of a `Setup`. Rows of one task pool their answers and rules."""
-    table = _gold_table(gold)
-    tasks = [plain_id("gold task", task) for task in table["task"]]
+    table = known_table(gold, extra=("rule",)).reindex(columns=["task", "label", "rule"])
+    table = table.explode("rule")
+    ids = [plain_id("gold task", task) for task in table["task"]]
     named = [_rule(rule) for rule in table["rule"]]
-    rules = sorted(set(named), key=lambda rule: (rule is None, isinstance(rule, str), rule))
+    task_of, rule_of = spellings([*tasks, *ids] if ids else []), spellings(named)
+    rules = sorted(rule_of.values(), key=lambda rule: (rule is None, isinstance(rule, str), rule))
     _checks.count("The number of rules", len(rules), 0, MAX_RULES)
     accepted: dict[Id, set[int]] = {}
-    for task, label in zip(tasks, table["label"], strict=True):
+    pairs = {}
+    for name, rule, label in zip(ids, named, table["label"], strict=True):
+        task = task_of[as_text(name)]
         accepted.setdefault(task, set()).add(class_index("gold answer", label, classes))
-    pairs = dict.fromkeys(zip(tasks, named, strict=True))
-    return rules, [(task, rules.index(rule), sorted(accepted[task])) for task, rule in pairs]
+        pairs[task, rules.index(rule_of[as_text(rule)])] = None
+    return rules, [(task, rule, sorted(accepted[task])) for task, rule in pairs]
 
 
 def class_index(what: str, label: object, classes: list[Id]) -> int:
     """Return the place of `label` among the classes. The text "1" is the class 1, as in a form."""
     label = label.item() if isinstance(label, np.generic) else label
     if isinstance(label, str | int | float):
+        label = label if label in classes else spellings(classes).get(as_text(label), label)
         if label in classes:
             return classes.index(label)
-        if (index := positions([label], pd.Index(classes, dtype=object))[0]) >= 0:
-            return int(index)
     raise ValueError(f"The {what} {label!r} is not among the classes {classes}")
-
-
-def check_classes(classes: Iterable[Any]) -> list[Id]:
-    """Return the classes as a list."""
-    names = plain_ids("class", classes)
-    _checks.count("The number of different classes", len(names), 2, MAX_CLASSES)
-    if len(set(map(str, names))) < len(names):
-        raise ValueError(f"Two of the classes {names} read the same")
-    return names
 
 
 def needs(
@@ -114,29 +117,14 @@ def needs(
 ) -> list[float]:
     """Return the chance that a task needs each rule: as given, or its share of the gold."""
     rows, questions = Counter(row[1] for row in gold), len({row[0] for row in gold})
-    shares = {rule: rows[index] / questions for index, rule in enumerate(rules)}
+    shares = {as_text(rule): rows[index] / questions for index, rule in enumerate(rules)}
     if isinstance(p_need, Mapping):
-        if unknown := [rule for rule in p_need if rule not in shares]:
+        if unknown := [rule for rule in p_need if as_text(rule) not in shares]:
             raise ValueError(f"p_need names rules that no gold has: {unknown}")
-        shares |= p_need
+        shares |= {as_text(rule): share for rule, share in p_need.items()}
     elif p_need is not None:
-        shares = dict.fromkeys(rules, p_need)
+        shares = dict.fromkeys(shares, p_need)
     return [_checks.probability("p_need", share) for share in shares.values()]
-
-
-def _gold_table(gold: "Known | None") -> pd.DataFrame:
-    if gold is None or isinstance(gold, Mapping | pd.Series):
-        pairs = [] if gold is None else list(gold.items())
-        gold = pd.DataFrame(pairs, columns=["task", "label"], dtype=object)
-    if not isinstance(gold, pd.DataFrame):
-        raise TypeError(f"gold must be a table of task, label, rule, not a {type(gold).__name__}")
-    table = gold.rename(columns=lambda name: str(name).strip().lower()).dropna(how="all")
-    if len(table) and (not {"task", "label"} <= set(table) or table.columns.has_duplicates):
-        raise ValueError(
-            f"gold must have the columns task, label and perhaps rule, once each; "
-            f"it has {', '.join(table.columns)}"
-        )
-    return table.reindex(columns=["task", "label", "rule"]).explode("label").explode("rule")
 
 
 def _rule(value: Any) -> Id | None:

@@ -9,14 +9,14 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from crowdlib._types import PathName
 
-FORMAT = 1
+FORMAT = 2  # Format 1 lacks the events `skip` and `reinstate`, and the setting `hire_cost`.
 _APPLICATION = int.from_bytes(b"crwd")
 _PATIENCE, _PAUSE = 60.0, 0.0005  # Seconds to wait for another process, and between tries.
 _SCHEMA = """CREATE TABLE events (
@@ -58,37 +58,40 @@ class Store:
         self._connect()
 
     @classmethod
-    def create(cls, path: PathName | None, events: Sequence[Event]) -> "Store":
-        """Return a new store that starts with `events`. An existing file is never touched."""
+    @contextmanager
+    def creating(cls, path: PathName | None, events: Sequence[Event]) -> Iterator["Store"]:
+        """Yield a new store that starts with `events`, and is on disk once the block ends.
+
+        Until then the file is empty, or has a journal by which SQLite empties it. So an empty
+        file is taken over, and any other is left as it is.
+        """
+        taken = FileExistsError(
+            f"{path} exists already. Carry on with Campaign.open, or choose another path."
+        )
         if path is not None:
+            if _size(path) and not Path(f"{path}-journal").exists():
+                raise taken
             Path(path).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                Path(path).touch(exist_ok=False)
-            except FileExistsError:
-                raise FileExistsError(
-                    f"{path} exists already. Carry on with Campaign.open, or choose another path."
-                ) from None
-        try:
-            store = cls(path)
-            with store.writing():
-                store._run(f"PRAGMA application_id = {_APPLICATION}")
-                store._run(f"PRAGMA user_version = {FORMAT}")
-                store._run(_SCHEMA)
-                store.append(events)
-        except BaseException:
-            if path is not None:
-                Path(path).unlink()
-            raise
-        return store
+            Path(path).touch()
+        store = cls(path)
+        with store.writing():
+            if path is not None and _size(path):
+                raise taken
+            store._run(f"PRAGMA application_id = {_APPLICATION}")
+            store.upgrade()
+            store._run(_SCHEMA)
+            store.append(events)
+            yield store
 
     @classmethod
     def open(cls, path: PathName) -> "Store":
         """Return the store in an existing file, once its format and structure have been checked."""
+        absent = FileNotFoundError(f"There is no campaign at {path}. Campaign.create makes one.")
         if not Path(path).is_file():
-            raise FileNotFoundError(f"There is no campaign at {path}. Campaign.create makes one.")
+            raise absent
         store = cls(path)
         if store._run("PRAGMA application_id") != [(_APPLICATION,)]:
-            raise store.damaged("it lacks a campaign's header")
+            raise store.damaged("it lacks a campaign's header") if _size(path) else absent
         if (version := store._run("PRAGMA user_version")[0][0]) > FORMAT:
             raise CampaignError(
                 f"{path} has the newer format version {version}, and this crowdlib reads up to "
@@ -110,6 +113,10 @@ class Store:
         """Add events, inside `writing`."""
         for event in events:
             self._run("INSERT INTO events VALUES (?,?,?,?,?,?,?,?,?,?)", *event, _checksum(event))
+
+    def upgrade(self) -> None:
+        """Mark the file with today's format, inside the `writing` that first needs it."""
+        self._run(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -174,6 +181,22 @@ class Store:
             f"Cannot use {self.path}: {cause} ({error}). This call stored nothing and everything "
             "before it is safe, so repeat it once that is put right."
         )
+
+
+def is_campaign(source: object) -> bool:
+    """Say whether `source` is the path of a campaign's file, going by its SQLite header."""
+    if not isinstance(source, str | os.PathLike) or not Path(source).is_file():
+        return False
+    address = f"{Path(source).absolute().as_uri()}?immutable=1"
+    try:  # Closing a plain handle on the file would drop the locks of this process's campaigns.
+        with closing(sqlite3.connect(address, uri=True)) as file:
+            return bool(file.execute("PRAGMA application_id").fetchone() == (_APPLICATION,))
+    except sqlite3.DatabaseError:
+        return False
+
+
+def _size(path: PathName) -> int:
+    return Path(path).stat().st_size if Path(path).exists() else 0
 
 
 def _code(error: Exception) -> int:

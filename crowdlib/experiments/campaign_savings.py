@@ -10,8 +10,8 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
 from crowdlib.campaign.campaign import Campaign
-from crowdlib.experiments.fixed_overlap import UsualPractice
-from crowdlib.experiments.simulated_campaign import Simulation, World
+from crowdlib.experiments.fixed_overlap import FixedRoutine
+from crowdlib.experiments.simulated_campaign import Scenario, SimulatedCrowd
 from crowdlib.replication import replicate
 
 _ROUTINES: dict[str, dict[str, Any]] = {
@@ -24,13 +24,13 @@ _RESAMPLES = 200
 
 
 def simulate_campaign(
-    world: World, method: str, sizes: Sequence[float], runs: int, rng: Seed
+    world: Scenario, method: str, sizes: Sequence[float], runs: int, rng: Seed
 ) -> pd.DataFrame:
     """Return a row per run and size: method, run, size, money (per task) and accuracy.
 
     For "campaign" a size is the budget per task. For the others it is the labels per task:
 
-    - "usual practice": see `UsualPractice`. "usual + refreshers" adds a lesson after each miss.
+    - "usual practice": see `FixedRoutine`. "usual + refreshers" adds a lesson after each miss.
       "usual, strict" judges a worker from their first gold question on, and not their third.
     - "allocation only": the usual tutorial, gold and dismissals; a campaign with no gold picks
       the tasks and aggregates.
@@ -40,7 +40,7 @@ def simulate_campaign(
 
     Examples
     --------
-    >>> table = simulate_campaign(World(tasks=30), "campaign", [0.2], runs=1, rng=0)
+    >>> table = simulate_campaign(Scenario(tasks=30), "campaign", [0.2], runs=1, rng=0)
     >>> table[["method", "run", "size", "money"]]
          method  run  size  money
     0  campaign    0   0.2    0.2
@@ -88,23 +88,23 @@ def _by_run(table: pd.DataFrame) -> Floats:
 
 
 def _run(
-    world: World, method: str, sizes: Sequence[float], rng: np.random.Generator
+    world: Scenario, method: str, sizes: Sequence[float], rng: np.random.Generator
 ) -> list[tuple[float, float]]:
     seed = int(rng.integers(2**53))
-    outcomes = (_outcome(Simulation(world, seed), method, size, seed) for size in sizes)
+    outcomes = (_outcome(SimulatedCrowd(world, seed), method, size, seed) for size in sizes)
     return [(spent / world.tasks, accuracy) for spent, accuracy in outcomes]
 
 
-def _outcome(crowd: Simulation, method: str, size: float, seed: int) -> tuple[float, float]:
+def _outcome(crowd: SimulatedCrowd, method: str, size: float, seed: int) -> tuple[float, float]:
     job, tasks = crowd.job, crowd.world.tasks
     job.update(rng=seed, expires=None, budget=round(size * tasks, 9))
     if method in _ROUTINES:
-        usual = UsualPractice(crowd, int(size), **_ROUTINES[method])
+        usual = FixedRoutine(crowd, int(size), **_ROUTINES[method])
         crowd.run(usual)
         return usual.spent, usual.accuracy()
     if method == "allocation only":
         job |= {"gold": None, "budget": round(size * tasks * job["cost"], 9)}
-        usual = UsualPractice(crowd, 0, allocator=(campaign := Campaign.create(None, **job)))
+        usual = FixedRoutine(crowd, 0, allocator=(campaign := Campaign.create(None, **job)))
         crowd.run(usual)
         return usual.spent, crowd.accuracy(campaign.results().labels)
     if method == "teaching only":

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from crowdlib.campaign.assignments import Step
-from crowdlib.experiments.simulated_campaign import Requester, Simulation
+from crowdlib.experiments.simulated_campaign import Requester, SimulatedCrowd
 from crowdlib.labels.aggregation import aggregate
 from crowdlib.teaching.planning.tutorial import Tutorial
 from crowdlib.teaching.tutor import Tutor
 
 
-class UsualPractice:
+class FixedRoutine:
     """Each rule taught twice, one question in ten gold, dismissal below 70%, and a fixed overlap.
 
     A worker is judged once they have answered `grace` gold questions after the tutorial, and
@@ -21,9 +21,9 @@ class UsualPractice:
 
     Examples
     --------
-    >>> from crowdlib.experiments.simulated_campaign import World
-    >>> crowd = Simulation(World(tasks=20), rng=0)
-    >>> usual = UsualPractice(crowd, overlap=3)
+    >>> from crowdlib.experiments.simulated_campaign import Scenario
+    >>> crowd = SimulatedCrowd(Scenario(tasks=20), rng=0)
+    >>> usual = FixedRoutine(crowd, overlap=3)
     >>> crowd.run(usual)
     >>> len(usual.votes), usual.spent > 6
     (60, True)
@@ -31,7 +31,7 @@ class UsualPractice:
 
     def __init__(
         self,
-        crowd: Simulation,
+        crowd: SimulatedCrowd,
         overlap: int,
         *,
         grace: int = 3,

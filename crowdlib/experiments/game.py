@@ -12,7 +12,7 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Seed
 from crowdlib.campaign.campaign import Campaign
-from crowdlib.experiments.simulated_campaign import Simulation, World
+from crowdlib.experiments.simulated_campaign import Scenario, SimulatedCrowd
 
 PLAYER = "you"
 ANSWERS, MARKS, DIGITS = ("even", "odd"), "▲■", ("first", "middle")
@@ -23,17 +23,17 @@ class Game:
 
     Examples
     --------
-    >>> game = Game(World(tasks=20), budget=5, rng=0)
+    >>> game = Game(Scenario(tasks=20), budget=5, rng=0)
     >>> game.play(game.right_answer, rounds=0)
     >>> game.history[["turn", "spent"]].values.tolist()
     [[0.0, 0.0], [1.0, 0.1]]
     """
 
-    def __init__(self, world: World, budget: float, rng: Seed) -> None:
+    def __init__(self, world: Scenario, budget: float, rng: Seed) -> None:
         if (world.model.rules, world.classes) != (len(MARKS), len(ANSWERS)):
             raise ValueError("The cards are made for a world with two rules and two classes")
         stream = _checks.generator(rng)
-        self.crowd = crowd = Simulation(world, stream)
+        self.crowd = crowd = SimulatedCrowd(world, stream)
         self.campaign = Campaign.create(None, **crowd.job, budget=budget, rng=stream, expires=None)
         self._digits = stream.integers(1, 10, (len(crowd.truth), 3))
         parity = (crowd.truth + (self._digits[:, :2] * crowd.needs).sum(axis=1)) % 2

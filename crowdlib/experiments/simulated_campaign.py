@@ -13,7 +13,7 @@ from crowdlib.teaching.model import TeachingModel
 
 
 @dataclass(frozen=True)
-class World:
+class Scenario:
     """A labelling job and its crowd. The defaults are the first paper's.
 
     Attributes
@@ -29,7 +29,7 @@ class World:
 
     Examples
     --------
-    >>> World(TeachingModel(p_lose=0), classes=4).tasks
+    >>> Scenario(TeachingModel(p_lose=0), classes=4).tasks
     1000
     """
 
@@ -51,20 +51,20 @@ class Requester(Protocol):
     def leave(self, worker: Any) -> None: ...
 
 
-class Simulation:
+class SimulatedCrowd:
     """One draw of a world. Tasks, classes, rules and workers are numbered from 0.
 
     Examples
     --------
     >>> from crowdlib import Campaign
-    >>> crowd = Simulation(World(tasks=20), rng=0)
+    >>> crowd = SimulatedCrowd(Scenario(tasks=20), rng=0)
     >>> campaign = Campaign.create(None, **crowd.job, budget=5)
     >>> crowd.run(campaign)
     >>> campaign.spent, crowd.accuracy(campaign.results().labels) > 0.5
     (5.0, True)
     """
 
-    def __init__(self, world: World, rng: Seed) -> None:
+    def __init__(self, world: Scenario, rng: Seed) -> None:
         self.world, self._rng = world, _checks.generator(rng)
         model, gold = world.model, world.gold * world.model.rules
         self.truth = self._rng.integers(world.classes, size=world.tasks + gold)

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdlib as cl
-from crowdlib.experiments.simulated_campaign import Simulation, World
+from crowdlib.experiments.simulated_campaign import Scenario, SimulatedCrowd
 from tests.campaign.jobs import GOLD, play, small, truth, turn
 
 
@@ -85,6 +85,41 @@ def test_a_late_answer_goes_to_the_task_that_it_was_for(skip_ahead):
         [second.task, "no"],
         [first.task, "yes"],
     ]
+
+
+def test_a_skipped_task_is_unpaid_and_goes_to_someone_else(tmp_path):
+    campaign = small(tmp_path / "db", tasks=["odd", "plain"], max_labels=1, expires=None)
+    first = campaign.next("p")
+    campaign.skip("p")
+    campaign.skip("p")
+    assert (campaign.spent, campaign.reserved) == (0, 0)
+    with pytest.raises(ValueError, match="has skipped"):
+        campaign.record("p", "yes")
+    campaign = cl.Campaign.open(tmp_path / "db")
+    assert turn(campaign, "p", lambda _: "no").task != first.task
+    campaign.skip("p", step=first)
+    with pytest.raises(ValueError, match="already answered"):
+        campaign.skip("p")
+    assert (campaign.next("p").kind, campaign.next("q").task) == ("done", first.task)
+    assert list(campaign.events()["event"]).count("skip") == 1
+
+
+def test_a_skipped_task_waits_behind_the_others():
+    campaign = small(budget=2)
+    skipped = campaign.next("p").task
+    campaign.skip("p")
+    assert [step.task for step in play(campaign, 20, "q")][-1] == skipped
+
+
+def test_ids_follow_the_one_rule():
+    gold = pd.DataFrame({"task": ["7", 9, 9.0], "label": "1", "rule": [2, "2", 2.0]})
+    campaign = small(tasks=[7, "7", 7.0, "007"], classes=[0, 1], gold=gold, p_need={"2": 0.5})
+    campaign.add_tasks(["007", "7", "9"])
+    assert campaign.next(1) == campaign.next("1") == campaign.next(1.0)
+    campaign.record("1", "0")
+    assert list(campaign.workers().index) == [1] and "knows 2" in campaign.workers()
+    result = campaign.results()
+    assert (result.labels.to_dict(), list(result.unlabelled)) == ({7: 1, 9: 1}, ["007"])
 
 
 def test_tasks_and_money_can_be_added():
@@ -164,7 +199,7 @@ def test_a_task_that_is_gold_needs_no_work():
 
 
 def test_ids_keep_their_type_and_value(tmp_path):
-    ids = ["007", 7, "7", 2**70, 1.5, "x'); DROP TABLE events; --", '"é\0\n', " padded "]
+    ids = ["007", 7, "8", 2**70, 1.5, "x'); DROP TABLE events; --", '"é\0\n', " padded "]
     with small(tmp_path / "db", tasks=ids, classes=np.array([False, True])) as campaign:
         for worker in ids:
             campaign.next(worker)
@@ -186,7 +221,7 @@ def test_ids_keep_their_type_and_value(tmp_path):
         ({"tasks": [" "]}, "cannot be"),
         ({"tasks": range(10**9)}, "at most 2,000,000"),
         ({"classes": ["yes", "yes"]}, "different classes"),
-        ({"classes": [1, "1"]}, "read the same"),
+        ({"classes": [1, "1"]}, "different classes"),
         ({"budget": -1}, "budget"),
         ({"gold": GOLD.assign(label="Yes")}, "gold answer 'Yes' is not among"),
         ({"gold": GOLD[["task"]]}, "columns task, label"),
@@ -202,7 +237,7 @@ def test_bad_settings_are_named(options, message):
 
 
 def test_events_export_to_aggregate_and_fit_teaching():
-    crowd = Simulation(World(tasks=100), rng=0)
+    crowd = SimulatedCrowd(Scenario(tasks=100), rng=0)
     campaign = cl.Campaign.create(None, **crowd.job, budget=40)
     crowd.run(campaign)
     log, workers = campaign.log(), campaign.workers()
@@ -215,13 +250,25 @@ def test_events_export_to_aggregate_and_fit_teaching():
     assert workers["pay"].sum() == pytest.approx(40)
 
 
+def test_results_are_those_of_the_one_model():
+    campaign, rng = small(tasks=range(150), budget=45), np.random.default_rng(0)
+    play(campaign, 450, "pqrst", lambda task: truth(task + (rng.random() < 0.15)))
+    audit = cl.audit_sample(campaign.results(), size=30, rng=0)
+    audit["label"] = audit["task"].map(truth)
+    ours, theirs = campaign.results(audit=audit), cl.aggregate(campaign.labels(), audit=audit)
+    pd.testing.assert_frame_equal(ours.probabilities, theirs.probabilities)
+    assert ours.accuracy.audited and ours.accuracy == theirs.accuracy
+    with pytest.raises(ValueError, match="audit has unknown tasks: 'nowhere'"):
+        campaign.results(audit={"nowhere": "no"})
+
+
 def test_no_kernel_is_left_for_a_worker_to_wait_for():
     script = """
 import gc, numba, crowdlib as cl
-from crowdlib.experiments.simulated_campaign import Simulation, World
+from crowdlib.experiments.simulated_campaign import SimulatedCrowd, Scenario
 kernels = lambda: [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
 ready = lambda: {(k.__name__, signature) for k in kernels() for signature in k.signatures}
-crowd = Simulation(World(tasks=60), rng=0)
+crowd = SimulatedCrowd(Scenario(tasks=60), rng=0)
 campaign = cl.Campaign.create(None, **crowd.job, budget=30)
 before = ready()
 crowd.run(campaign)

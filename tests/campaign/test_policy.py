@@ -6,8 +6,8 @@ import pytest
 
 import crowdlib as cl
 from crowdlib.experiments.campaign_savings import METHODS, savings, simulate_campaign
-from crowdlib.experiments.fixed_overlap import UsualPractice
-from crowdlib.experiments.simulated_campaign import Simulation, World
+from crowdlib.experiments.fixed_overlap import FixedRoutine
+from crowdlib.experiments.simulated_campaign import Scenario, SimulatedCrowd
 from tests.campaign.jobs import GOLD, play, small, truth, turn
 
 
@@ -16,20 +16,10 @@ def guesser(seed):
     return lambda _: rng.choice(["no", "yes"])
 
 
-def test_agreement_alone_exposes_a_spammer_whose_rejection_has_a_reason():
-    campaign, guess = small(tasks=range(100), budget=100), guesser(0)
-    for _ in range(100):
-        play(campaign, 3, "pqr")
-        last = turn(campaign, "spammer", guess)
-    workers = campaign.workers()
-    assert list(workers.index[workers["status"] == "rejected"]) == ["spammer"]
-    assert last.kind == "reject" and "Counting agreement" in last.reason
-    assert workers.loc["spammer", "reason"] == last.reason
-
-
-def test_gold_decides_whose_vote_wins(monkeypatch):
-    monkeypatch.setattr("crowdlib.campaign.policy._MOST_REJECTED", 0)
-    campaign = small(tasks=range(6), gold=GOLD, budget=100, max_labels=2, lessons=False)
+def test_gold_decides_whose_vote_wins():
+    campaign = small(
+        tasks=range(6), gold=GOLD, budget=100, max_labels=2, lessons=False, hire_cost=99
+    )
     wrong = {"no": "yes", "yes": "no"}
     for _ in range(30):
         turn(campaign, "poor", lambda task: wrong[truth(task)])
@@ -54,10 +44,19 @@ def test_nobody_who_is_always_right_is_rejected_when_gold_runs_out():
 
 @pytest.mark.parametrize("per_task", [0.1, 0.11, 0.15])
 def test_teaching_never_takes_the_money_for_a_first_label(per_task):
-    crowd = Simulation(World(tasks=100), rng=0)
+    crowd = SimulatedCrowd(Scenario(tasks=100), rng=0)
     campaign = cl.Campaign.create(None, **crowd.job, budget=round(100 * per_task))
     crowd.run(campaign)
     assert len(campaign.results().unlabelled) == 0
+
+
+def test_lessons_are_given_up_where_they_do_nothing():
+    lessons = {}
+    for name, model in {"paper": {}, "steady": {"p_guess": 0.75, "p_slip": 0.25}}.items():
+        crowd = SimulatedCrowd(Scenario(cl.TeachingModel(**model), tasks=600), rng=0)
+        crowd.run(campaign := cl.Campaign.create(None, **crowd.job, budget=250))
+        lessons[name] = (campaign.log()["action"][-800:] == "teach").mean()
+    assert lessons["steady"] < 0.03 and lessons["paper"] > 0.1
 
 
 def test_a_campaign_that_outgrows_refits_still_learns(monkeypatch, tmp_path):
@@ -65,22 +64,22 @@ def test_a_campaign_that_outgrows_refits_still_learns(monkeypatch, tmp_path):
     monkeypatch.setattr("crowdlib.campaign.journal._LATEST", 2)
     campaign = small(tmp_path / "db", tasks=range(10))
     play(campaign, 30, "pqr")
-    assert campaign.workers()["accuracy"].min() > campaign._journal.picture.accuracy(None)
+    assert campaign.workers()["accuracy"].min() > campaign._journal.estimates.accuracy(None)
     assert b"refit" not in (tmp_path / "db").read_bytes()
     assert cl.Campaign.open(tmp_path / "db").next("s").kind == "work"
 
 
 def test_usual_practice_follows_its_routine():
     perfect = cl.TeachingModel(p_know=1, p_lose=0, p_slip=0, p_leave=0)
-    crowd = Simulation(World(perfect, tasks=19, at_once=3), rng=0)
-    crowd.run(usual := UsualPractice(crowd, overlap=3))
+    crowd = SimulatedCrowd(Scenario(perfect, tasks=19, at_once=3), rng=0)
+    crowd.run(usual := FixedRoutine(crowd, overlap=3))
     # Each worker has four tests with lessons, 19 tasks, and gold after the 9th and 18th.
     assert (usual.spent, usual.accuracy()) == (pytest.approx(3 * (8 + 19 + 2) * 0.1), 1)
     assert len({vote[:2] for vote in usual.votes}) == 57
 
 
 def test_a_campaign_beats_usual_practice_on_less_money():
-    world = World(tasks=400)
+    world = Scenario(tasks=400)
     usual = simulate_campaign(world, "usual practice", [5], runs=2, rng=0).mean(numeric_only=True)
     ours = simulate_campaign(world, "campaign", [usual.money * 0.6], runs=2, rng=0)
     assert ours["accuracy"].mean() > usual.accuracy + 0.02
@@ -88,7 +87,7 @@ def test_a_campaign_beats_usual_practice_on_less_money():
 
 @pytest.mark.parametrize("method", [method for method in METHODS if method != "campaign"])
 def test_each_rival_pays_for_its_labels_and_its_teaching(method):
-    world = World(cl.TeachingModel(p_lose=0, p_learn=1, p_slip=0), tasks=40, at_once=3)
+    world = Scenario(cl.TeachingModel(p_lose=0, p_learn=1, p_slip=0), tasks=40, at_once=3)
     row = simulate_campaign(world, method, [2], runs=1, rng=0).iloc[0]
     assert 0.2 < row.money < 0.4 and row.accuracy > 0.85
 

@@ -1,5 +1,7 @@
 """The file's promises, against real processes, signals and limits."""
 
+import itertools
+import json
 import multiprocessing
 import os
 import shutil
@@ -7,6 +9,7 @@ import signal
 import sqlite3
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -14,7 +17,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from crowdlib import Campaign, CampaignError, Step
+from crowdlib import Campaign, CampaignError, Step, next_batch
+from crowdlib.campaign.store import Store, is_campaign
+from crowdlib.campaign.tables import read_campaign
 from tests.campaign.jobs import GOLD, play, small, turn
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and signals")
@@ -32,11 +37,63 @@ def forked(target, *args):
     return process
 
 
-def test_create_never_overwrites(path):
-    path.write_text("precious")
+@pytest.fixture
+def stored(path):
+    """A copy of a simulated campaign that release 0.1.0 wrote. Never regenerate it."""
+    shutil.copyfile(Path(__file__).with_name("campaign-1.db"), path)
+    return json.loads(Path(__file__).with_name("campaign-1.json").read_text("utf-8"))
+
+
+def version(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def killed_after(statements, action):
+    """Run `action` in a process that dies after so many SQL statements. Say whether it did."""
+
+    def doomed():
+        run, count = Store._run, itertools.count(1)
+
+        def counted(store, *arguments):
+            rows = run(store, *arguments)
+            if next(count) == statements:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return rows
+
+        Store._run = counted
+        action()
+
+    (process := forked(doomed)).join()
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode != 0
+
+
+@pytest.mark.parametrize("text", ["precious", "x"])
+def test_create_never_overwrites(path, text):
+    path.write_text(text)
     with pytest.raises(FileExistsError, match="exists already"):
         small(path)
-    assert path.read_text() == "precious"
+    assert path.read_text() == text
+
+
+@posix
+def test_a_kill_during_create_leaves_nothing_in_the_way(path):
+    tasks, spilled = [f"{n}{'.' * 100_000}" for n in range(30)], False  # More than SQLite caches.
+    small(tasks=tasks)
+    for statements in itertools.count(1):
+        killed = killed_after(statements, lambda: small(path, tasks=tasks))
+        if killed and not path.with_name(f"{path.name}-journal").exists() and is_campaign(path):
+            break  # The commit was the last statement.
+        assert killed
+        spilled |= path.stat().st_size > 0
+        if statements % 2:
+            with pytest.raises(FileNotFoundError, match="no campaign"):
+                Campaign.open(path)
+        with small(path) as campaign:
+            assert len(campaign.results().unlabelled) == 20
+        path.unlink()
+    assert spilled and list(Campaign.open(path).results().unlabelled) == tasks
 
 
 def test_bad_arguments_and_a_failed_open_leave_no_file(path):
@@ -113,7 +170,6 @@ def test_threads_share_the_object():
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda data: b"",
         lambda data: b"task,worker,label\n" * 100,
         lambda data: data[: len(data) // 2],
         lambda data: data[:-100],
@@ -135,7 +191,7 @@ def test_a_damaged_file_is_refused_and_left_alone(path, spoil):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "newer format version 2"),
+        ("PRAGMA user_version = 3", "newer format version 3"),
         ("UPDATE events SET label = 1 - label", "event 5 is missing or altered"),
         ("DELETE FROM events WHERE number = 4", "event 4 is missing or altered"),
     ],
@@ -176,7 +232,7 @@ def test_a_full_disk_loses_nothing_and_the_call_can_be_repeated(path):
     process = forked(fill_the_disk, path)
     process.join()
     assert process.exitcode == 0
-    assert list(path.parent.iterdir()) == [path]
+    small(path.with_name("another")).close()
     result = Campaign.open(path).results()
     assert (result.counts.sum(), len(result.labels) + len(result.unlabelled)) == (4, 20)
 
@@ -195,10 +251,49 @@ def test_an_interrupt_in_the_middle_of_an_event_does_no_harm(monkeypatch):
     assert campaign.workers().equals(twin.workers())
 
 
+def test_a_stored_campaign_opens_whole(path, stored):
+    campaign = Campaign.open(path)
+    assert (campaign.spent, campaign.budget) == (stored["spent"], stored["budget"])
+    assert campaign.labels().to_numpy().tolist() == stored["labels"]
+    assert list(campaign.workers().query("status == 'rejected'").index) == stored["rejected"]
+    result = campaign.results(audit={"7": "no"})
+    assert result.counts.to_dict() == Counter(task for task, _, _ in stored["labels"])
+    assert (result.is_audit[7], result.is_audit["7"]) == (False, True)
+    assert len(next_batch(result, size=5)) == 5
+    play(campaign, 30, answer=lambda _: "no")
+    assert version(path) == 1  # So the release that wrote it can still carry on.
+
+
+def test_reading_a_file_for_a_report_changes_nothing(path, stored):
+    before = path.read_bytes()
+    export, result = read_campaign(path, gold={"t0": "no"})
+    assert export.table["task"].nunique() == len({task for task, _, _ in stored["labels"]})
+    assert {"7", '"7"'} < set(result.labels.index) and result.is_gold["t0"]
+    assert result.labels["t0"] == "no" and result.counts.sum() == len(stored["labels"])
+    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+    assert is_campaign(path) and not any(map(is_campaign, [__file__, path.parent, GOLD]))
+
+
+@posix
+@pytest.mark.parametrize("event", ["skip", "reinstate"])
+def test_a_new_kind_of_event_and_the_new_format_are_stored_together(path, stored, event):
+    worker = stored["rejected"][0] if event == "reinstate" else "p"
+    with Campaign.open(path) as campaign:
+        campaign.next(worker)
+    for statements in itertools.count(1):
+        killed = killed_after(statements, lambda: getattr(Campaign.open(path), event)(worker))
+        with Campaign.open(path) as campaign:
+            assert version(path) == 1 + (campaign.events()["event"] == event).sum()
+            assert campaign.labels().to_numpy().tolist() == stored["labels"]
+        if not killed:
+            break
+    assert version(path) == 2
+
+
 def test_a_version_1_file_still_opens(path):
     """Every release must pass this. Never regenerate the dump."""
     with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(Path(__file__).with_name("version_1.sql").read_text("utf-8"))
+        connection.executescript(Path(__file__).with_name("every-event-1.sql").read_text("utf-8"))
     campaign = Campaign.open(path)
     assert (campaign.budget, campaign.spent, campaign.reserved) == (9, 2.05, 0.1)
     answers = {3: "yes", 4: "no", "5": "yes", "2": "no", 0: "no"}

@@ -3,11 +3,11 @@
 import pytest
 
 from crowdlib.experiments.game import Game
-from crowdlib.experiments.simulated_campaign import World
+from crowdlib.experiments.simulated_campaign import Scenario
 
 
 def test_a_player_who_reads_the_cards_by_the_rules_is_always_right():
-    game, seen = Game(World(tasks=40), budget=20, rng=1), set()
+    game, seen = Game(Scenario(tasks=40), budget=20, rng=1), set()
     for _ in range(25):
         text = game.prompt
         seen.add(game.step.kind)
@@ -24,4 +24,4 @@ def test_a_player_who_reads_the_cards_by_the_rules_is_always_right():
 
 def test_other_worlds_are_refused():
     with pytest.raises(ValueError, match="two rules and two classes"):
-        Game(World(classes=3), budget=1, rng=0)
+        Game(Scenario(classes=3), budget=1, rng=0)
