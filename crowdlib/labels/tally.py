@@ -54,9 +54,11 @@ class Tally:
         """Sum a table of answer by class into one of worker by class."""
         return add_rows(np.arange(len(counts)), self.worker, counts, self.votes.n_workers)
 
-    def by_label(self, counts: Floats) -> Floats:
-        """Sum a table of answer by class into one of class by label."""
-        return add_rows(np.arange(len(counts)), self.label, counts, self.votes.n_classes).T.copy()
+    def by_label(self, counts: Floats, weights: Floats) -> Floats:
+        """Sum a table of answer by class into one of class by label, weighing each worker."""
+        totals = np.zeros((self.votes.n_classes,) * 2)
+        _add_weighted(self.label, weights[self.worker], counts, totals)
+        return totals.T.copy()
 
     def sweep(self, log_chances: Floats, prevalence: Floats, belief: Floats) -> float:
         """Update `belief` by Bayes' rule from log P(answer | class); return how far it moved.
@@ -142,6 +144,13 @@ def _add_rows(source: Ints, target: Ints, rows: Floats, totals: Floats) -> None:
         i, j = np.uint64(source[n]), np.uint64(target[n])  # Unsigned needs no test for < 0.
         for k in range(rows.shape[1]):
             totals[j, k] += rows[i, k]
+
+
+@kernel
+def _add_weighted(target: Ints, weights: Floats, rows: Floats, totals: Floats) -> None:
+    for n in range(len(rows)):
+        for k in range(rows.shape[1]):
+            totals[target[n], k] += weights[n] * rows[n, k]
 
 
 @kernel

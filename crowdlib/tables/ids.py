@@ -40,6 +40,8 @@ def positions(values: Iterable[Any], names: Iterable[Any]) -> Ints:
     [1, 0, -1]
     """
     wanted, known = _index(values), _index(names)
+    if not len(wanted):
+        return np.zeros(0, np.intp)
     if wanted.dtype == known.dtype and known.dtype != object:
         return known.get_indexer(wanted)
     return as_texts(known).get_indexer(as_texts(wanted))

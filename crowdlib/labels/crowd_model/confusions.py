@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crowdlib._jit import kernel
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model.shrinkage import prior_strengths
 from crowdlib.labels.tally import Tally, gold_tasks, normalise
@@ -66,7 +67,8 @@ def first_belief(tally: Tally, trust: Floats | None = None) -> Floats:
         unlike = given**2 - np.bincount(tally.worker, said**2, votes.n_workers)  # Pairs of labels.
         trust = np.minimum(2 * (unlike + 2 * variety) / (given * (given - 1) + 2) / variety, 1)
     shares = _label_shares(tally, np.abs(trust)[tally.worker])
-    table = np.log(_prior_confusion(shares)).T[tally.label] * trust[tally.worker, None]
+    table = np.log(_prior_confusion(shares)).T.copy()[tally.label]
+    table *= trust[tally.worker, None]
     belief = np.zeros((votes.n_tasks, votes.n_classes))
     tally.sweep(table, shares, belief)
     return belief
@@ -113,7 +115,7 @@ class Fitter:
         while moved > self.tolerance and iterations < self.max_iterations:
             prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
             tally.count(belief if weight == 1 else _scaled(belief, lone, weight), counts)
-            crowd = normalise(tally.by_label(counts * voice[tally.worker, None]) + prior)
+            crowd = normalise(tally.by_label(counts, voice) + prior)
             centre = tilted(prevalence @ np.diag(crowd), self.expected)
             gaps = self.known[cells] - belief[cells]
             gaps -= 0 if self.fair or not len(gaps) else gaps.mean()
@@ -159,15 +161,29 @@ class _Record:
     def confusions(
         self, crowd: Floats, tilt: Floats, habit: Floats, strength: float
     ) -> tuple[Floats, Floats]:
-        """Return P(label | class) for each answer, and each worker's recalls."""
-        worker, label = self.tally.worker, self.tally.label
-        weight = strength / _row_totals(crowd, tilt, habit)
-        table = crowd.T[label] * habit[worker, label, None] * weight[worker]
-        table[np.arange(len(table)), label] *= tilt[worker]
-        table += self.counts
-        table /= (strength + self.seen)[worker]
-        right = weight * np.diag(crowd) * habit * tilt[:, None] + self.hits
-        return table, right / (strength + self.seen)
+        """Return P(label | class) for each answer, in place of the counts, and the recalls."""
+        weight, total = strength / _row_totals(crowd, tilt, habit), strength + self.seen
+        answers = self.tally.worker, self.tally.label
+        _add_prior(self.counts, *answers, crowd.T.copy(), tilt, habit, weight, 1 / total)
+        return self.counts, (weight * np.diag(crowd) * habit * tilt[:, None] + self.hits) / total
+
+
+@kernel
+def _add_prior(
+    counts: Floats,
+    worker: Ints,
+    label: Ints,
+    crowd: Floats,
+    tilt: Floats,
+    habit: Floats,
+    weight: Floats,
+    scale: Floats,
+) -> None:
+    for row in range(len(counts)):
+        j, said = worker[row], label[row]
+        for k in range(counts.shape[1]):
+            usual = crowd[said, k] * habit[j, said] * (tilt[j] if k == said else 1.0)
+            counts[row, k] = (counts[row, k] + weight[j, k] * usual) * scale[j, k]
 
 
 def odds(p: Floats | float) -> Floats:

@@ -14,7 +14,7 @@ from crowdlib._types import Floats, Ints
 from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_belief
 from crowdlib.labels.tally import Tally, arrange
 
-_BUSIEST = 2_000  # Workers who are compared. The table of pairs grows as their square.
+_BUSIEST = 1_000  # Workers who are compared. The table of pairs grows as their square.
 _NEIGHBOURS = 60  # The later votes on its task with which a vote is compared.
 _GROUPS = 10  # The most groups that are tried, since each costs a fit.
 _TOGETHER = 0.1  # The least share of a worker's tasks on which a copy could matter.
@@ -56,7 +56,7 @@ def _suspects(tally: Tally) -> Iterator[Ints]:
     """
     votes = tally.votes
     given = np.bincount(votes.worker, minlength=votes.n_workers)
-    busy = np.argsort(-given, kind="stable")[:_BUSIEST]
+    busy = np.argsort(-given, kind="stable")[: min(np.count_nonzero(given > 2 * _Z), _BUSIEST)]
     place = np.full(votes.n_workers, -1)
     place[busy] = np.arange(len(busy))
     pairs = np.zeros((len(busy), len(busy), 2), np.int32)

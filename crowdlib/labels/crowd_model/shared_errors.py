@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdlib._types import Floats
+from crowdlib._jit import kernel
+from crowdlib._types import Floats, Ints
 from crowdlib.labels.crowd_model.confusions import Confusions
-from crowdlib.labels.tally import add_rows, softmax
+from crowdlib.labels.tally import softmax
 
 SEVERITIES = np.array([0, 0.25, 0.5, 1, 2, 4])
 SEVERITY_PRIOR = np.array([0.5, 0.05, 0.17, 0.19, 0.07, 0.02])
@@ -69,23 +70,14 @@ def severity_chances(fit: Confusions) -> Floats:
     A fit explains much of a small task's agreement away as its class, so a crowd that shares
     errors shows less of it at few labels per task, and nothing at two or three.
     """
-    tally = fit.tally
+    tally, votes = fit.tally, fit.tally.votes
     sizes = np.diff(tally.starts)
     if sizes.max() < 4:
         return SEVERITY_PRIOR
-    recall, skill = fit.recalls[tally.worker], skills(fit.recalls)[tally.worker, None]
-    residual = skill * ((tally.label[:, None] == np.arange(recall.shape[1])) - recall)
-    spread = np.abs(skill) * np.sqrt(recall * (1 - recall))
-    weight = (sizes > 3) * (_DEEP / np.maximum(sizes, _DEEP)) ** 2
-
-    def over_pairs(table: Floats) -> Floats:
-        """Return each task's sum of products over pairs of its labels, averaged over classes."""
-        sums, squares = (
-            add_rows(tally.answer, tally.votes.task, x, len(sizes)) for x in (table, table**2)
-        )
-        return np.asarray(weight * np.einsum("tk,tk->t", sums**2 - squares, fit.belief))
-
-    together, most = over_pairs(residual), over_pairs(spread)
+    skill, recalls = skills(fit.recalls), fit.recalls
+    spread = np.abs(skill[:, None]) * np.sqrt(recalls * (1 - recalls))
+    sums = _pair_sums(tally.starts, votes.worker, votes.label, skill, recalls, spread, fit.belief)
+    together, most = sums * (sizes > 3) * (_DEEP / np.maximum(sizes, _DEEP)) ** 2
     total = most.sum() + 1e-9
     noise = np.sum(together**2 + (_CORRELATION * most) ** 2) / total**2 + _MODEL_ERROR**2
     visible = np.sum(most * (1 - 3 / np.maximum(sizes, 3))) / total
@@ -93,3 +85,32 @@ def severity_chances(fit: Confusions) -> Floats:
     noise += (means / 2) ** 2  # Real crowds differ.
     fits = -((together.sum() / total - means) ** 2 / noise + np.log(noise)) / 2
     return softmax(np.log(SEVERITY_PRIOR) + fits)
+
+
+@kernel
+def _pair_sums(
+    starts: Ints,
+    worker: Ints,
+    label: Ints,
+    skill: Floats,
+    recalls: Floats,
+    spread: Floats,
+    belief: Floats,
+) -> Floats:
+    """Return two sums over each task's pairs of labels, averaged over its classes.
+
+    The first is of the products of residuals, skill * (right - chance of right), and is 0 on
+    average if workers err independently. The second is that if they always erred together.
+    """
+    sums = np.zeros((2, len(belief)))
+    for task in range(len(belief)):
+        for k in range(belief.shape[1]):
+            if belief[task, k] > 1e-9:
+                residuals = spreads = 0.0
+                for n in range(starts[task], starts[task + 1]):
+                    j = worker[n]
+                    residual = skill[j] * ((label[n] == k) - recalls[j, k])
+                    sums[0, task] += belief[task, k] * residual * residuals
+                    sums[1, task] += belief[task, k] * spread[j, k] * spreads
+                    residuals, spreads = residuals + residual, spreads + spread[j, k]
+    return sums
