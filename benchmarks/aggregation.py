@@ -10,24 +10,18 @@ import tracemalloc
 import warnings
 from functools import cache
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from crowdlib.labels.damping import DampingPrior
-from crowdlib.labels.shrinkage import Shrinkage
 
 import crowdlib as cl
+from benchmarks.sets import real_sets, show
 from benchmarks.timing import seconds
 from crowdlib.experiments.grading import coded_truth, grade, thin
-from crowdlib.experiments.sources import SOURCES
 from crowdlib.labels.coding import code_labels
 from crowdlib.labels.confusion import dawid_skene
-from crowdlib.labels.crowd_model import Constants, fit_crowd
-
-
-@cache
-def real_sets():
-    return [cl.load_dataset(name) for name in SOURCES]
+from crowdlib.labels.crowd_model import calibration, fit_crowd, shared_errors
 
 
 @cache
@@ -48,10 +42,6 @@ def peer_grades(data, votes):
     found = peer(table).probas_.sort_index().reindex(columns=range(votes.n_classes), fill_value=0)
     _, tasks, truth = coded_set(data)
     return grade(found.to_numpy()[tasks], truth).assign(set=data.name, method="crowd-kit")
-
-
-def show(title, table):
-    print(f"\n{title}\n{table.round(3).to_string()}", flush=True)
 
 
 def headline(scores):
@@ -89,32 +79,33 @@ def depth():
 
 
 @cache
-def scores_with(settings):
+def scores_with(weights, damping, misleading):
     grades = []
-    for data in real_sets():
-        votes, tasks, truth = coded_set(data)
-        found = fit_crowd(votes, constants=settings).probabilities[tasks]
-        grades.append(grade(found, truth).assign(set=data.name, method="left out"))
+    with (
+        patch.object(calibration, "SHARED", np.array(weights)),
+        patch.multiple(shared_errors, DAMPING=damping, MISLEADING=misleading),
+    ):
+        for data in real_sets():
+            votes, tasks, truth = coded_set(data)
+            found = fit_crowd(votes).probabilities[tasks]
+            grades.append(grade(found, truth).assign(set=data.name, method="left out"))
     return cl.score_grades(pd.concat(grades))
 
 
 def constants():
-    """Score each set with the constants that the other eleven choose."""
-    shrinkages = [Shrinkage(*values) for values in product([5, 10, 20], [5, 10, 20], [4, 8, 16])]
-    fits = [Constants(shrinkage, sharpness=power) for shrinkage in shrinkages for power in (3, 10)]
-    grid = product([0.6, 0.9, 1.2], [0.1, 0.17, 0.25], [0.1, 0.2, 0.3])
-    priors = [DampingPrior(0.5, *values) for values in grid]
+    """Score each set with the constants that the others choose."""
+    shares = [(a, a, 1 - a - b, b) for a, b in product([0, 0.25, 0.5], [0, 0.15, 0.3, 0.5])]
     rows = []
     for index in range(len(real_sets())):
-        fit = max(fits, key=lambda c: scores_with(c)["accuracy"].drop(index).mean())
-        choices = [Constants(fit.shrinkage, prior, fit.sharpness) for prior in priors]
-        chosen = min(choices, key=lambda c: scores_with(c)["log_loss"].drop(index).mean())
-        rows.append(scores_with(chosen).iloc[[index]])
+        weights = max(
+            shares, key=lambda w: scores_with(w, 0.8, 0.15)["accuracy"].drop(index).mean()
+        )
+        choices = product([weights], [0.5, 0.8, 1.1], [0.05, 0.15, 0.25])
+        chosen = min(choices, key=lambda c: scores_with(*c)["log_loss"].drop(index).mean())
+        rows.append(scores_with(*chosen).iloc[[index]])
         print(real_sets()[index].name, chosen)
     others = cl.score_grades(cl.grade_methods(real_sets(), ["majority", "crowdlib"]))
     show("Constants chosen with each set left out", headline(pd.concat([others, *rows])))
-    means = [100 * scores_with(fit)["accuracy"].mean() for fit in fits]
-    print(f"Mean accuracy over the whole grid: {min(means):.2f} to {max(means):.2f}")
 
 
 def simulated():
