@@ -32,7 +32,7 @@ def with_truth(data):
 
 
 def gain():
-    """Score simple random audits, with the prior's width as shipped and chosen by the other sets."""
+    """Score simple random audits, with the prior as shipped and as the other sets choose it."""
     rows = []
     for data in larger_sets():
         coded, stream = code_labels(data.table), np.random.default_rng(0)
