@@ -1,25 +1,17 @@
 """Forecasts beside outcomes, and their speed. Needs the real sets (see `load_dataset`).
 
-    python -m benchmarks.forecast [deep] [others] [constants] [simulated] [speed]
+    python -m benchmarks.forecast [deep] [others] [simulated] [speed]
 
 With no argument it runs them all. Errors and widths are in points of accuracy.
 """
 
 import sys
-from dataclasses import astuple
-from itertools import product
 
 import numpy as np
 import pandas as pd
 
 import crowdlib as cl
 from benchmarks.timing import seconds
-from crowdlib.allocation.forecast.curves import quantiles
-from crowdlib.allocation.forecast.model import Prior, fit_worlds, weigh_worlds
-from crowdlib.allocation.forecast.pilot import condense
-from crowdlib.allocation.forecast.projects import Project
-from crowdlib.experiments.forecast_check import deep_part, draw_pilot
-from crowdlib.labels.coding import code_labels
 
 DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
 # The labels per task in the pilot and in the outcome.
@@ -63,37 +55,6 @@ def others():
     )
     report("The shallow sets, with 50 gold answers", table, ["policy", "set"])
     report("Their mean", table, ["policy"])
-
-
-def constants(runs=20):
-    """Choose the prior's share, stray and spread by the uniform error on the other sets."""
-    grid = product([0.4, 0.5, 0.65], [0.12, 0.25, 0.5], [0.15, 0.35])
-    priors = [Prior(Prior.independent, *values) for values in grid]
-    stream, rows = np.random.default_rng(2), []
-    for name, (depth, budget) in (dict.fromkeys(DEEP, (3, 8)) | OTHERS).items():
-        table, truth = deep_part(cl.load_dataset(name), budget)
-        classes = pd.concat([table.label, truth.label]).unique()
-        count = runs if name in DEEP else runs // 3
-        for outcome in cl.replay(table, truth, labels_per_task=[budget], runs=count).accuracy:
-            coded = code_labels(*draw_pilot(table, truth, depth, 50, stream), classes=classes)
-            pilot = condense(coded.votes, coded.gold, stream)
-            worlds = fit_worlds(pilot, Prior.independent)
-            projects = [Project(world, pilot, 800, stream) for world in worlds]
-            curves = np.array([project.uniform(np.array([budget])) for project in projects])
-            for prior in priors:
-                weights = weigh_worlds(worlds, pilot.votes, prior)
-                found = quantiles(curves, weights, pilot, pilot.tasks)[0]
-                rows.append((name, str(astuple(prior)[1:]), outcome, *found))
-    table = pd.DataFrame(rows, columns=["set", "prior", "outcome", "accuracy", "low", "high"])
-    table["sets"] = np.where(table.set.isin(DEEP), "deep", "shallow")
-    report("Each share, stray and spread", table, ["sets", "prior"])
-    errors = (
-        (table.accuracy - table.outcome).abs().groupby([table.set, table.prior]).mean().unstack()
-    )
-    chosen = {name: errors.drop(name).mean().idxmin() for name in errors.index}
-    held_out = table[table.prior == table.set.map(chosen)]
-    report("Chosen with each set left out", held_out, ["set", "prior"])
-    report("Their mean", held_out, ["sets"])
 
 
 def crowds(stream):
@@ -143,6 +104,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (deep, others, constants, simulated, speed)}
+    parts = {part.__name__: part for part in (deep, others, simulated, speed)}
     for name in sys.argv[1:] or parts:
         parts[name]()

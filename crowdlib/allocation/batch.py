@@ -16,6 +16,7 @@ from crowdlib.tables.known import Known
 
 SETTLED = 0.9  # The confidence that counts as settled when no target is given.
 NOT_WORTH_IT, AT_THE_CAP = "more labels will not settle it", "reached max_labels"
+GUESSING = "the workers agree no more than chance"
 _CHECKED = 0.1  # The share of a batch that checks the models.
 _FIRST_CHECKS = 50  # Until people have labelled so many tasks, all are drawn at random.
 _DOUBLED = 0.2  # The most of a batch that is bought to measure workers.
@@ -59,7 +60,7 @@ def next_batch(
         labels that each will give, the best are asked first. By default, those in `prices`.
     budget, prices : The most to spend, and the price of a label: one number, or a dict by worker.
     error_cost : What it is worth to prevent one wrong answer, in the units of `prices`, or else
-        in labels. By default 300 labels at the lowest price, or 30 / (1 - confidence) if more.
+        in labels. By default 1,000 labels at the lowest price, or 100 / (1 - confidence) if more.
     seen : task, worker: pairs to avoid besides those in `labels`, such as tasks that were skipped.
     gold, classes : As in `aggregate`, for labels that are not yet aggregated.
     rng : Breaks ties, and draws the tasks that check models and measure workers.
@@ -159,14 +160,14 @@ def expert_tasks(
     least = np.ones(len(project.names))
     for need in project.needs:
         least = np.minimum(least, np.where(need.weight, need.fit.confidence(need.state), 1))
-    rows = np.flatnonzero(least < target)
+    rows = np.flatnonzero((least < target) | (project.guessing & project.open))
     futile = project.value(rows, 0) * stake < 1
     table = pd.DataFrame(
         {
             "task": project.names[rows],
             "confidence": least[rows],
             "labels": project.labels[rows],
-            "reason": np.where(futile, NOT_WORTH_IT, AT_THE_CAP),
+            "reason": np.where(futile, GUESSING if project.guessing else NOT_WORTH_IT, AT_THE_CAP),
         }
     )
     table = table[futile | (table["labels"] >= cap)]
@@ -196,6 +197,8 @@ def _checks_to_add(
 
 def _why_short(project: OpenTasks, ordered: Ints, wanted: Ints, room: Ints, least: float) -> str:
     """Say why a batch that is within its size and budget holds no more."""
+    if project.guessing:
+        return f"More labels will not help: {GUESSING}. Check the instructions and the workers."
     left = np.flatnonzero(ordered < room)
     turns = np.unique(ordered[left]).tolist()
     if any(project.value(left[ordered[left] == n], n).max() >= least for n in turns):

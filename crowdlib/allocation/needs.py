@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Floats, Ints
+from crowdlib.allocation.guessing import guessing
 from crowdlib.allocation.orders import FIRST, MAX_REPEATS, Value
 from crowdlib.labels.aggregation import aggregate, summarise
+from crowdlib.labels.crowd_model import CrowdFit
 from crowdlib.labels.export import Labels
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.result import Aggregation
@@ -23,15 +25,19 @@ _DOUBT = 3.0  # The factor by which the fit may misjudge a second opinion's valu
 
 @dataclass(frozen=True, eq=False)
 class Need:
-    """One question's tasks: their `state`, and a `weight` on their values, 0 if they are closed."""
+    """One question's tasks: their `state`, and a `weight` on their values, 0 if they are closed.
+
+    Where the workers are `guessing`, no label is worth anything.
+    """
 
     fit: Fit
     state: Floats
     weight: Floats
+    guessing: bool = False
 
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a typical label on each of these tasks is worth."""
-        return self.fit.value(self.state[tasks], pending) * self.weight[tasks]
+        return self.fit.value(self.state[tasks], pending) * self.weight[tasks] * (not self.guessing)
 
     def short_of(self, confidence: float) -> Ints:
         """Return the fewest labels that could bring each task there; 1 if no number could."""
@@ -61,6 +67,11 @@ class OpenTasks:
     blank: Bools
     met: pd.DataFrame
 
+    @property
+    def guessing(self) -> bool:
+        """Whether the workers are guessing, on every question."""
+        return bool(self.needs) and all(need.guessing for need in self.needs)
+
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a label is worth, over all questions. A blank task's first comes first."""
         unfitted = np.full(len(tasks), 0 if self.needs else 1 / (1 + pending))
@@ -68,9 +79,12 @@ class OpenTasks:
         return np.where(self.blank[tasks] & (pending == 0), FIRST, total)
 
     def short_of(self, confidence: float) -> Ints:
-        """Return the fewest labels that could bring every answer of each task to `confidence`."""
+        """Return the fewest labels that could bring every answer of each task to `confidence`.
+
+        A task's labels little more than double at once, since the next fit may change the need.
+        """
         needed = [need.short_of(confidence) for need in self.needs]
-        return np.asarray(np.max([self.blank.astype(int), *needed], axis=0))
+        return np.minimum(np.max([self.blank.astype(int), *needed], axis=0), self.labels + 3)
 
 
 def valuation(need: Need) -> Value:
@@ -167,7 +181,8 @@ def _has_labels(source: Source | None) -> bool:
 
 def _need(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> Need:
     """A task that has answers to other questions only was not shown this one."""
-    state = fit.state[row]
+    state, coded = fit.state[row], result.coded
     state[row < 0] = 0
-    weight = even_weights(fit, result.coded.votes) * ~(result.is_gold | result.is_audit).to_numpy()
-    return Need(fit, state, np.where(row < 0, new, weight[row]))
+    weight = even_weights(fit, coded.votes) * ~(result.is_gold | result.is_audit).to_numpy()
+    hopeless = isinstance(fit, CrowdFit) and guessing(coded.votes, coded.gold | coded.audit)
+    return Need(fit, state, np.where(row < 0, new, weight[row]), hopeless)

@@ -15,7 +15,7 @@ from crowdlib._types import Floats, Ints
 from crowdlib.allocation.tree import build, pop, put
 
 MAX_REPEATS = 20  # Labels on one task in one batch. Any more should wait for those answers.
-ERROR_COST = 300.0  # By default, preventing one error is worth this many labels.
+ERROR_COST = 1000.0  # By default, preventing one error is worth this many labels.
 FIRST = 1e9  # The value of a label that is bought before any other.
 TRIAL = 20  # The labels that it takes to measure a worker roughly.
 _TRIAL_SHARE = 0.2  # Of the money, at most, for trying out dearer workers.
@@ -80,7 +80,7 @@ def buy(
     cheapest, looked = staff.price.min(), 4 * size + 100
     while True:
         some = tasks[:looked]
-        table = _table(value, some, first[:looked], MAX_REPEATS, 0.1 / ERROR_COST / error_cost)
+        table = _table(value, some, first[:looked], MAX_REPEATS, cheapest / error_cost / 10)
         row = np.full(len(room), -1)
         row[some] = np.arange(len(some))
         found = _staffed(table, room[some], size, budget, error_cost, staff, row, rng)

@@ -8,6 +8,8 @@ import crowdlib as cl
 from crowdlib.allocation.orders import MAX_REPEATS
 from crowdlib.labels.export import Labels
 
+ANY_PRICE = {"error_cost": 1e30}
+
 
 def rows(task, answers, workers=None):
     workers = workers or [f"extra{n}" for n in range(len(answers))]
@@ -43,10 +45,10 @@ def test_a_project_with_no_labels_starts_evenly(nothing):
 
 
 def test_only_open_tasks_are_bought_and_keep_the_callers_ids(table):
-    batch = cl.next_batch(table, 8, tasks=[3, 4, 5, 5])
+    batch = cl.next_batch(table, 8, tasks=[3, 4, 5, 5], **ANY_PRICE)
     assert len(batch) == 8
     assert set(batch.task) <= {3, 4, 5}
-    assert batch.task.astype(str).equals(cl.next_batch(table, 8, ["3", "4", "5"]).task)
+    assert batch.task.astype(str).equals(cl.next_batch(table, 8, ["3", "4", "5"], **ANY_PRICE).task)
     assert cl.next_batch(table, 8, tasks=[]).empty
     assert cl.next_batch(table, 0).empty
 
@@ -66,13 +68,14 @@ def test_an_aggregation_gives_the_same_batch(table, method):
 
 
 def test_a_huge_size_is_bounded(table):
-    assert cl.next_batch(table, 10**15).task.value_counts().max() == MAX_REPEATS
+    assert cl.next_batch(table, 10**15, **ANY_PRICE).task.value_counts().max() == MAX_REPEATS
 
 
-def test_gold_is_never_bought(table):
+def test_a_known_answer_is_never_bought(table):
     urgent = cl.next_batch(table, 1).task[0]
     with pytest.warns(UserWarning, match="no labels"):
-        batch = cl.next_batch(table, 999, [urgent, "new", "0"], gold={urgent: "1", "new": "0"})
+        result = cl.aggregate(table, {urgent: "1", "new": "0"}, audit={"1": "0", "later": "0"})
+    batch = cl.next_batch(result, 999, [urgent, "new", "later", "0", "1"], **ANY_PRICE)
     assert set(batch.task) == {"0"}
 
 
@@ -88,7 +91,7 @@ def test_an_export_offers_its_unlabelled_tasks_and_remembers_dropped_answers(tab
 
 def test_a_worker_who_contradicted_themselves_is_not_asked_again(table):
     torn = pd.concat([table, rows("torn", "01", "pp")])
-    assert cl.next_batch(torn, 1).task[0] == "torn"
+    assert len(cl.next_batch(torn, 5, ["torn"], workers=["q"])) == 1
     assert cl.next_batch(torn, 5, ["torn"], workers=["p"]).empty
 
 
@@ -99,11 +102,13 @@ def test_the_better_worker_gets_the_more_valuable_label():
         pd.DataFrame({"task": range(60), "worker": name, "label": labels})
         for name, labels in answers.items()
     )
-    assert list(cl.next_batch(table, 2, [99], workers=["coin", "good"]).worker) == ["good", "coin"]
-    batch = cl.next_batch(table, 100, range(100, 200), workers=["coin", "stranger", "good"])
-    share = batch.worker.value_counts()
-    assert share["good"] > 60
+    assert cl.next_batch(table, 2, [99], workers=["coin", "good"]).worker[0] == "good"
+    limits = dict.fromkeys(["coin", "stranger", "good"], 100)
+    share = cl.next_batch(table, 100, range(100, 200), workers=limits).worker.value_counts()
+    assert share["good"] > share["stranger"] > 0
     assert "coin" not in share
+    team = cl.next_batch(table, 100, range(100, 200), workers=list(limits))
+    assert team.worker.value_counts().to_dict() == {"good": 50, "stranger": 50}
 
 
 def test_unknown_workers_share_the_first_batch():
@@ -121,7 +126,7 @@ def test_unknown_workers_share_the_first_batch():
 def test_every_limit_holds_and_nothing_allowed_is_left(table, limits, size, cap, n_tasks):
     tasks = [str(task) for task in range(190, 190 + n_tasks)]
     limits = {str(worker): limit for worker, limit in limits.items()}
-    batch = cl.next_batch(table, size, tasks, workers=limits, max_labels=cap)
+    batch = cl.next_batch(table, size, tasks, workers=limits, max_labels=cap, **ANY_PRICE)
     after = pd.concat([table, batch])
     counts, given_by = after.task.value_counts(), batch.worker.value_counts()
     assert len(batch) <= size
@@ -153,15 +158,18 @@ def test_buying_to_a_target_ends_and_delivers_it(n_classes):
     assert len(aside) < 40
 
 
-def test_a_task_that_stays_split_goes_to_an_expert(table):
-    stuck = pd.concat([table, rows("stuck", "01" * 15), rows("young", "01")])
-    assert set(cl.next_batch(stuck, 10, ["stuck", "young"]).task) == {"young"}
-    expert = cl.expert_tasks(stuck)
+def test_a_task_that_stays_split_goes_to_an_expert():
+    data = cl.simulate_labels([0.9] * 20, tasks=300, labels_per_task=8, hard=0.5)
+    table = data.table.astype(str)
+    stuck = pd.concat([table, rows("stuck", "01" * 50 + "1" * 20), rows("young", "01")])
+    result = cl.aggregate(stuck)
+    assert set(cl.next_batch(result, 50, ["stuck", "young"]).task) == {"young"}
+    expert = cl.expert_tasks(result, ["stuck", "young"])
     assert expert[["task", "labels", "reason"]].to_numpy().tolist() == [
-        ["stuck", 30, "more labels will not settle it"]
+        ["stuck", 120, "more labels will not settle it"]
     ]
-    assert expert.confidence[0] == pytest.approx(cl.aggregate(stuck).confidence["stuck"])
-    assert cl.expert_tasks(stuck, gold={"stuck": "1"}).empty
+    assert expert.confidence[0] == pytest.approx(result.confidence["stuck"])
+    assert cl.expert_tasks(stuck, ["stuck"], gold={"stuck": "1"}).empty
 
 
 def test_an_unsettled_task_at_the_cap_goes_to_an_expert(table):
@@ -188,6 +196,13 @@ def test_one_class_so_far_still_gives_a_batch():
         ({"tasks": "abc"}, "tasks"),
         ({"tasks": ["a", None]}, "empty id"),
         ({"tasks": ["a", " "]}, "empty id"),
+        ({"budget": 5}, "needs prices"),
+        ({"budget": -1, "prices": 1}, "budget"),
+        ({"prices": "0.05"}, "prices must be a number"),
+        ({"prices": {"p": 0}}, "price of worker 'p'"),
+        ({"prices": {"p": 1}, "workers": ["p", "q"]}, "none for the workers 'q'"),
+        ({"workers": ["p"], "seen": ["p"]}, "seen must be"),
+        ({"error_cost": 0}, "error_cost"),
         ({"workers": []}, "workers"),
         ({"workers": 3}, "workers"),
         ({"workers": {"p": -1}}, "worker 'p'"),
@@ -202,24 +217,136 @@ def test_bad_input_is_named(table, arguments, message):
         cl.next_batch(**{"labels": table, "size": 5} | arguments)
 
 
-def test_second_opinions_do_not_depend_on_the_first_answer():
-    labels = ["rare"] * 100 + ["common"] * 400
-    table = pd.DataFrame({"task": range(500), "worker": np.arange(500) % 7, "label": labels})
-    assert (cl.next_batch(table, 200).task < 100).mean() == pytest.approx(0.2, abs=0.07)
+def test_second_opinions_go_to_both_first_answers():
+    def share_of_ones(ones):
+        table = pd.DataFrame({"task": range(1000), "worker": range(1000)})
+        table["label"] = (table.task < ones).astype(int)
+        return (cl.next_batch(table, 100).task < ones).mean()
+
+    assert share_of_ones(450) == pytest.approx(0.45, abs=0.12)
 
 
-def test_weak_workers_who_err_independently_are_not_given_up_on():
-    data = cl.simulate_labels([0.56] * 1500, tasks=500, labels_per_task=30)
-    result = cl.aggregate(data.table)
-    assert (result.probabilities.max(axis=1) < 0.7).mean() > 0.2
-    assert cl.expert_tasks(result).empty
+@pytest.mark.parametrize(("accuracy", "guessing"), [(0.5, True), (0.57, False)])
+def test_guessers_are_given_up_on_and_weak_workers_are_not(accuracy, guessing):
+    data = cl.simulate_labels([accuracy] * 300, tasks=400, labels_per_task=15)
+    for result in cl.aggregate(data.table), cl.aggregate(data.table, data.truth[:50]):
+        batch = cl.next_batch(result, 100)
+        assert batch.empty == guessing == ("no more than chance" in batch.attrs["reason"])
 
 
-def test_a_target_beyond_the_crowd_ends_the_buying():
-    rng = np.random.default_rng(0)
-    task, worker = np.divmod(np.arange(300 * 6), 6)
-    label = (rng.random(len(task)) < rng.beta(0.8, 0.8, 300)[task]).astype(int)  # Some are hard.
-    table = pd.DataFrame({"task": task, "worker": worker, "label": label})
-    assert len(cl.next_batch(table, confidence=0.8))
-    assert cl.next_batch(table, confidence=0.995).empty
-    assert len(cl.expert_tasks(table, confidence=0.995)) == 300
+def test_gold_shows_skill_that_agreement_cannot():
+    data = cl.simulate_labels([0.95] + [0.5] * 11, tasks=600, labels_per_task=8)
+    assert cl.next_batch(data.table, 10).empty
+    assert len(cl.next_batch(data.table, 10, gold=data.truth[:100])) == 10
+
+
+def test_buying_from_coin_flippers_soon_stops_and_says_why():
+    rng, table = np.random.default_rng(0), None
+    for round_ in range(10):
+        staff = [f"{round_}-{n}" for n in range(20)]
+        batch = cl.next_batch(table, tasks=range(300), confidence=0.9, workers=staff)
+        if batch.empty:
+            break
+        table = pd.concat([table, batch.assign(label=rng.integers(2, size=len(batch)))])
+    assert len(table) < 15 * 300
+    assert "no more than chance" in batch.attrs["reason"]
+    expert = cl.expert_tasks(table)
+    assert expert.reason.value_counts().to_dict() == {"the workers agree no more than chance": 300}
+
+
+def test_buying_stops_where_a_label_is_worth_its_price(table):
+    result = cl.aggregate(table)
+    worth = pd.Series(result.fit.value(result.fit.state), result.labels.index)
+    for error_cost in 20, 200:
+        batch = cl.next_batch(result, 10**6, error_cost=error_cost)
+        assert set(batch.task) == set(worth.index[worth * error_cost >= 1])
+        assert "not worth it" in batch.attrs["reason"]
+    in_money = cl.next_batch(result, 10**6, prices=0.05, error_cost=10)
+    assert in_money.task.equals(batch.task)
+    first = cl.next_batch(result, 1)
+    assert first.attrs["errors_prevented"] == pytest.approx(worth.max())
+    assert "used up" in first.attrs["reason"]
+
+
+def test_a_result_is_used_as_it_is(table, monkeypatch):
+    result = cl.aggregate(table, audit={str(task): "0" for task in range(0, 200, 9)})
+    monkeypatch.setattr("crowdlib.labels.crowd_model.fitting.Fitter", None)
+    below = result.confidence.index[result.confidence < 0.7]
+    assert 0 < len(below) < 200
+    assert set(cl.next_batch(result, confidence=0.7, **ANY_PRICE).task) == set(below)
+
+
+def test_the_batch_follows_the_cost_of_a_miss():
+    table = cl.simulate_labels([0.85] * 30, tasks=1000, labels_per_task=3).table
+    ones = table.groupby("task").label.sum()
+    batch = cl.next_batch(cl.aggregate(table, miss_cost={1: 20}), 200)
+    assert ones[cl.next_batch(table, 200).task].isin([1, 2]).all()
+    assert ones[batch.task].isin([0, 1]).all()
+
+
+def test_several_questions_give_one_batch(table):
+    first = cl.aggregate(pd.concat([table, rows("a", "0101"), rows("b", "1111")]))
+    second = cl.aggregate(pd.concat([table, rows("a", "1111"), rows("b", "0101")]))
+    shown_to_some = cl.aggregate(table[table.task.astype(int) < 100])
+    results = [first, second, shown_to_some]
+    assert set(cl.next_batch(first, confidence=0.8, tasks=["a", "b"]).task) == {"a"}
+    assert set(cl.next_batch(results, confidence=0.8, tasks=["a", "b"]).task) == {"a", "b"}
+    late = [str(task) for task in range(100, 200)]
+    assert cl.next_batch(results, 30, late).equals(cl.next_batch(results[:2], 30, late))
+    assert set(cl.expert_tasks(results, ["a", "b"], max_labels=4).task) == {"a", "b"}
+
+
+@pytest.fixture(scope="module")
+def with_expert():
+    data = cl.simulate_labels([0.98] + [0.68] * 11, tasks=900, labels_per_task=6)
+    table = data.table[(data.table.task < 500) | (data.table.worker > 0)]
+    lone = table[table.task >= 500].groupby("task").head(1)
+    return cl.aggregate(pd.concat([table[table.task < 500], lone]), audit=data.truth[:300])
+
+
+@pytest.mark.parametrize(("price", "least", "most"), [(0.08, 0.9, 1), (5.0, 0, 0)])
+def test_an_expert_is_bought_when_better_value_for_money(with_expert, price, least, most):
+    prices = {0: price} | dict.fromkeys(range(1, 12), 0.05)
+    batch = cl.next_batch(with_expert, budget=20, prices=prices)
+    assert list(batch.columns) == ["task", "worker", "price"]
+    assert batch.price.equals(batch.worker.map(prices))
+    assert 19.95 < batch.price.sum() <= 20 + 1e-9
+    assert least <= (batch.worker == 0).mean() <= most
+
+
+def test_a_dear_newcomer_gets_a_trial(with_expert):
+    prices = {"new": 0.8} | dict.fromkeys(range(1, 12), 0.05)
+    batch = cl.next_batch(with_expert, budget=40, prices=prices)
+    assert 0 < batch.price[batch.worker == "new"].sum() <= 40 / 5
+
+
+@given(
+    prices=st.dictionaries(st.integers(0, 25), st.floats(0.01, 3), min_size=1, max_size=6),
+    budget=st.floats(0, 30),
+)
+def test_no_batch_is_over_budget(with_expert, prices, budget):
+    batch = cl.next_batch(with_expert, budget=budget, prices=prices, max_labels=7)
+    assert batch.price.sum() <= budget + 1e-9
+    assert not pd.concat([with_expert.coded.table(), batch]).duplicated(["task", "worker"]).any()
+
+
+def test_a_new_team_shares_the_work_and_overlaps_enough_to_be_measured():
+    batch = cl.next_batch(None, 300, range(1000), workers=list("pqrs"))
+    assert batch.worker.value_counts().tolist() == [75] * 4
+    shared = batch[batch.task.duplicated(keep=False)]
+    assert shared.worker.value_counts()[list("pqrs")].between(15, 25).all()
+    assert not batch.duplicated().any()
+
+
+def test_a_measured_team_needs_no_overlap_and_skips_what_it_has_seen(table):
+    seen = pd.DataFrame({"task": range(1000, 1030), "worker": 1})
+    batch = cl.next_batch(table, 60, range(1000, 1100), workers=[1, 2, 3], seen=seen)
+    assert batch.task.is_unique
+    assert batch.merge(seen).empty
+
+
+def test_copies_of_one_worker_are_not_sent_to_one_task():
+    table = cl.simulate_labels([0.75] * 6, tasks=300, labels_per_task=6).table
+    table = pd.concat([table, table[table.worker == 0].assign(worker=6)])
+    batch = cl.next_batch(table, 20, range(300, 305), workers=[0, 1, 6])
+    assert batch[batch.worker != 1].task.is_unique

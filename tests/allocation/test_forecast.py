@@ -40,13 +40,13 @@ def test_the_table_is_ordered_and_depends_on_the_seed_alone():
 
 def test_an_independent_crowd_follows_the_theory_and_does_not_level_off():
     data = cl.simulate_labels([0.75] * 50, tasks=1500, labels_per_task=5)
-    found = uniform(data.table, [1, 3, 9, 25], data.truth[:400])
+    found = uniform(data.table, [1, 3, 9, 25], audit=data.truth[:700])
     exact = [cl.uniform_accuracy(cl.Crowd.homogeneous(0.75), n) for n in found.index]
     np.testing.assert_allclose(found.accuracy, exact, atol=0.03)
     assert found.accuracy[25] > 0.99
 
 
-def test_without_gold_the_interval_leaves_room_for_independence():
+def test_without_an_audit_the_interval_leaves_room_for_independence():
     table = cl.simulate_labels([0.75] * 50, tasks=1000, labels_per_task=3).table
     found = uniform(table, 7).loc[7]
     assert found.low < 0.8 < cl.uniform_accuracy(cl.Crowd.homogeneous(0.75), 7) < found.high
@@ -60,7 +60,7 @@ def test_independence_can_be_assumed_or_ruled_out():
 
 def test_a_correlated_crowd_levels_off_where_its_hard_tasks_say():
     data = crowd(0.5, (30, 2), labels_per_task=6)
-    found = uniform(data.table, [15, 40], data.truth[:300])
+    found = uniform(data.table, [15, 40], audit=data.truth[:300])
     ceiling = 1 - 0.5 * 5 / 16  # A decoy's pull is Beta(2, 3), which passes 1/2 that often.
     assert found.accuracy[40] == pytest.approx(ceiling, abs=0.03)
     assert found.accuracy[40] - found.accuracy[15] < 0.02
@@ -69,39 +69,72 @@ def test_a_correlated_crowd_levels_off_where_its_hard_tasks_say():
 @pytest.mark.parametrize(("hard", "classes"), [(0, 2), (0.3, 4), (0, 25)])
 def test_both_policies_match_a_replay(hard, classes):
     data = crowd(hard, (9, 3), tasks=800, labels_per_task=12, classes=classes)
-    table = cl.check_forecast(data, [3, 5], pilot=5, gold=800, runs=1)
+    table = cl.check_forecast(data, [3, 5], pilot=5, audit=600, runs=1)
     np.testing.assert_allclose(table.accuracy, table.outcome, atol=0.04)
     assert table.accuracy[3] > table.accuracy[1]
 
 
-def test_gold_narrows_the_interval_and_shows_a_crowd_that_is_wrong_together():
+def test_an_audit_narrows_the_interval_and_shows_a_crowd_that_is_wrong_together():
     data = crowd(beta=(20, 2))
-    blind, informed = (uniform(data.table, 5, gold).loc[5] for gold in (None, data.truth[:300]))
+    blind, informed = (
+        uniform(data.table, 5, audit=rows).loc[5] for rows in (None, data.truth[:300])
+    )
     assert width(informed) < 0.6 * width(blind)
     misled = data.truth.assign(label=(data.truth.label + (data.truth.task % 5 == 0)) % 2)
-    assert uniform(data.table, 5, misled[:300]).accuracy[5] == pytest.approx(0.8, abs=0.05)
+    assert uniform(data.table, 5, audit=misled[:300]).accuracy[5] == pytest.approx(0.8, abs=0.05)
 
 
 def test_a_small_project_is_less_sure_and_a_cap_holds_the_adaptive_policy_back():
     data = crowd(beta=(14, 6))
-    free = cl.forecast(data.table, 4, data.truth).set_index("policy")
-    capped = cl.forecast(data.table, 4, data.truth, max_labels=4, tasks=20).set_index("policy")
+    free = cl.forecast(data.table, 4, audit=data.truth).set_index("policy")
+    capped = cl.forecast(data.table, 4, audit=data.truth, max_labels=4, tasks=20).set_index(
+        "policy"
+    )
     assert free.accuracy["adaptive"] > free.accuracy["uniform"] + 0.02
     assert capped.accuracy["adaptive"] == pytest.approx(capped.accuracy["uniform"], abs=0.005)
     assert width(capped.loc["uniform"]) > 1.5 * width(free.loc["uniform"])
 
 
-@pytest.mark.parametrize("workers", [300, 9000])
-def test_a_large_pilot_is_sampled_without_forgetting_who_is_good(workers):
-    skills = np.random.default_rng(0).choice([0.95, 0.55], workers)
-    data = cl.simulate_labels(skills, tasks=30_000, labels_per_task=4)
-    truth = np.mean(cl.aggregate(data.table).labels == data.truth.label)
-    assert uniform(data.table, 4, data.truth[:700]).accuracy[4] == pytest.approx(truth, abs=0.025)
+@pytest.mark.parametrize("audited", [0, 60])
+def test_at_the_pilots_depth_there_is_one_estimate(audited):
+    data = crowd(0.2, classes=3)
+    result = cl.aggregate(data.table, audit=data.truth[:audited])
+    found = result.accuracy
+    row = uniform(result, [1, 3, 8]).loc[3, NUMBERS].tolist()
+    assert row == pytest.approx([found.estimate, found.low, found.high], abs=1e-4)
 
 
-def test_classes_that_nobody_uses_change_nothing():
-    table = crowd(tasks=200).table
-    pd.testing.assert_frame_equal(cl.forecast(table, 2, classes=range(8)), cl.forecast(table, 2))
+def test_gold_is_not_taken_for_a_fair_sample():
+    data = crowd()
+    plain = cl.aggregate(data.table)
+    mistakes = data.truth[plain.labels != data.truth.label]
+    before, after = (uniform(data.table, 5, gold).loc[5] for gold in (None, mistakes))
+    assert after.accuracy == pytest.approx(before.accuracy, abs=0.03)
+    assert width(uniform(data.table, 5, data.truth[:300]).loc[5]) > 0.7 * width(before)
+
+
+def test_a_drawn_label_leaves_the_mean_posterior_where_it_was():
+    fit = cl.aggregate(crowd(0.4, classes=3, labels_per_task=5).table).fit
+    for task in fit.confidence(fit.state).argsort()[[0, 100, 500]]:
+        drawn = fit.posterior(fit.draw(fit.state[[task] * 20_000], np.random.default_rng(0)))
+        assert drawn.std(axis=0).max() > 0
+        np.testing.assert_allclose(drawn.mean(axis=0), fit.probabilities[task], atol=0.005)
+
+
+def test_a_target_that_the_pilot_has_reached_costs_nothing_more():
+    data = cl.simulate_labels([0.85] * 30, tasks=1000, labels_per_task=3)
+    costs = cl.forecast_cost(data.table, 0.9, audit=data.truth[:200])
+    assert costs.cost_to_go.tolist() == [0, 0]
+    assert set(costs.verdict) == {"within reach"}
+
+
+def test_a_target_above_a_real_crowd_is_out_of_reach(real_data):
+    data = cl.load_dataset("dog", real_data)
+    truth = data.truth.sample(400, random_state=0)
+    pilot = data.table[data.table.task.isin(truth.task)].groupby("task").head(3)
+    for known, verdicts in ("audit", {"out of reach"}), ("gold", {"out of reach", "unlikely"}):
+        costs = cl.forecast_cost(pilot, 0.95, limit=10, **{known: truth[:60]})
+        assert set(costs.verdict) <= verdicts
 
 
 @pytest.mark.parametrize(
@@ -144,7 +177,7 @@ def test_bad_arguments_are_named(options, message):
 
 def test_the_cost_of_a_target_follows_the_theory():
     data = cl.simulate_labels([0.8] * 30, tasks=1500, labels_per_task=5)
-    costs = cl.forecast_cost(data.table, 0.93, data.truth, tasks=2000, price=0.05, limit=10)
+    costs = cl.forecast_cost(data.table, 0.93, audit=data.truth, tasks=2000, price=0.05, limit=10)
     plain, adaptive = costs.itertuples()
     assert 4 < plain.labels_per_task < 5.5  # Four labels give 0.896, and five 0.942.
     assert plain.labels == np.ceil(2000 * plain.labels_per_task)
@@ -155,7 +188,7 @@ def test_the_cost_of_a_target_follows_the_theory():
 
 def test_targets_too_high_and_too_low():
     data = crowd(0.6, tasks=300, labels_per_task=6)
-    high = cl.forecast_cost(data.table, 0.97, data.truth, tasks=1000, max_labels=8)
+    high = cl.forecast_cost(data.table, 0.97, audit=data.truth, tasks=1000, max_labels=8)
     assert set(high.verdict) == {"out of reach"}
     assert np.isinf(high[["labels", "cost", "cost_low"]]).all(axis=None)
     low = cl.forecast_cost(data.table, 0.3, data.truth, tasks=1000, limit=2)
