@@ -83,7 +83,7 @@ built = $(patsubst %,build/figures/%.ipynb,$(filter $(1)%,$(NAMES)))
 $(call built,41): | $(call built,13) $(call built,31)
 
 # Naming another folder of data makes the notebooks that read it stale.
-READERS := $(shell grep -lE 'load_dataset|CROWDLIB_DATA' $(NOTEBOOKS))
+READERS := $(shell grep -lE 'load_dataset|available_sets|CROWDLIB_DATA' $(NOTEBOOKS))
 $(READERS:notebooks/%=build/figures/%): build/data
 build/data: FORCE
 	@mkdir -p $(@D) && echo "$$CROWDLIB_DATA" | cmp -s - $@ || echo "$$CROWDLIB_DATA" > $@

@@ -1,6 +1,7 @@
 """Public sets of crowd labels with known answers, downloaded or read from a folder."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -98,6 +99,21 @@ def load_dataset(name: str, folder: PathName | None = None, *, download: bool = 
         table = pd.read_csv(path, dtype=str, keep_default_na=False)
         tables.append(table.rename(columns={"item": "task", "truth": "label"}))
     return Dataset(name, tables[0], tables[1], source.credit)
+
+
+def available_sets(names: Iterable[str], folder: PathName | None, download: bool) -> list[Dataset]:
+    """Return these sets for a notebook and print their credits, or none if they cannot be had.
+
+    The notebook then simulates crowds instead, and saves no figure.
+    """
+    try:
+        sets = [load_dataset(name, folder, download=download) for name in names]
+    except DownloadError as error:
+        print(f"{error}\nWhat follows is SIMULATED, and no figure is saved.")
+        return []
+    for data in sets:
+        print(f"{data}\n    {data.credit}")
+    return sets
 
 
 def _find(folder: PathName, name: str, file: str, checksum: str) -> Path:

@@ -21,7 +21,7 @@ _Z = 3.0  # Standard errors below chance at which a worker has surely failed.
 def orient(crowd: Confusions, audit: Bools, refit: Fitter) -> Confusions:
     """Return `crowd`, or the fit that starts from the known answers if they prefer it."""
     tally, votes, known = crowd.tally, crowd.tally.votes, refit.known
-    if not len(tasks := gold_tasks(known)):
+    if not len(tasks := gold_tasks(known)) or not len(votes):
         return crowd
     tested = np.isin(votes.task, tasks)
     beyond_chance = known[votes.task, votes.label] - tested / votes.n_classes
