@@ -60,7 +60,7 @@ def read_table(
     tables = parse_tables(data, name, known, Dialect(sheet, **dialect))
     if len(tables) > 1:
         raise several_sheets(name, tables)
-    return trimmed(*tables.values())
+    return trimmed(tables[name])
 
 
 def several_sheets(name: str, sheets: Collection[str]) -> Unclear:
@@ -112,14 +112,25 @@ def from_records(records: Sequence[Mapping[str, Any]], lines: Iterable[int]) -> 
 
 def trimmed(raw: pd.DataFrame, trim: bool = True) -> pd.DataFrame:
     """Return raw cells as plain text: null as "", 1.0 as "1", and trimmed unless told not to."""
-    cells = {}
+    cells = raw.copy(deep=False)
     for name, column in raw.items():
-        text = given = pa.array(column, TEXT)
-        if pc.any(pc.starts_with(text, TYPED)).as_py():
-            text = pc.replace_substring_regex(text, r"^\x00(?:null$|NaN$|(-?\d+)\.0$)?", r"\1")
-        text = pc.utf8_trim_whitespace(text) if trim else text
-        cells[name] = column.array if text.equals(given) else pd.array(text, dtype=str)
-    return pd.DataFrame(cells, index=raw.index, copy=False)
+        if not _has_plain_ends(text := pa.table({"": column})[0].cast(TEXT)):
+            if pc.any(pc.starts_with(text, TYPED)).as_py():
+                text = pc.replace_substring_regex(text, r"^\x00(?:null$|NaN$|(-?\d+)\.0$)?", r"\1")
+            cells[name] = pd.array(pc.utf8_trim_whitespace(text) if trim else text, dtype=str)
+    return cells
+
+
+def _has_plain_ends(text: Any) -> bool:
+    """Return whether each cell starts and ends in visible ASCII, which saves copying most."""
+    for chunk in text.chunks:
+        _, offsets, data = chunk.buffers()
+        if data is not None and data.size:
+            edges = np.frombuffer(offsets, np.int64)[chunk.offset : chunk.offset + len(chunk) + 1]
+            ends = np.frombuffer(data, np.int8).take(np.append(edges, edges - 1), mode="clip")
+            if ends.min() <= ord(" "):
+                return False
+    return True
 
 
 def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -136,7 +147,7 @@ def _column_text(column: "pd.Series[Any]") -> Any:
     if pd.api.types.is_integer_dtype(column):
         return pc.fill_null(pa.array(column).cast(TEXT), "")
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
-        nested = list | tuple | dict | np.ndarray
+        nested = list, tuple, dict, np.ndarray
         return pa.array([(raw_cell if isinstance(v, nested) else as_text)(v) for v in column], TEXT)
     codes, values = pd.factorize(column, use_na_sentinel=False)
     return pa.array([as_text(value) for value in values], TEXT).take(codes)

@@ -79,6 +79,6 @@ def listing(values: Iterable[Any], limit: int = 5) -> str:
 
 
 def _index(values: Iterable[Any]) -> Names:
-    listed = values if isinstance(values, pd.Index | pd.Series | np.ndarray) else list(values)
+    listed = values if hasattr(values, "dtype") else list(values)
     index: Names = pd.Index(listed, tupleize_cols=False)
     return index

@@ -26,12 +26,13 @@ def known_table(
     if known is not None and not isinstance(known, list | tuple):
         return _one_table(known, name, extra)
     tables: list[pd.DataFrame] = []
-    for newer in filter(len, (known_table(each, name, extra) for each in known or ())):
+    for each in known or ():
+        newer = known_table(each, name, extra)
         answered = factorize(newer["task"][factorize(newer["label"])[1] >= 0])[0]
         tables = [*(old[positions(old["task"], answered) < 0] for old in tables), newer]
-    if not tables:
+    if not (tables := [table for table in tables if len(table)]):
         return pd.DataFrame(columns=["task", "label"])
-    return pd.concat(filter(len, tables), ignore_index=True).fillna({"weight": 1.0})
+    return pd.concat(tables, ignore_index=True).fillna({"weight": 1.0})
 
 
 def _one_table(known: object, name: str, extra: Sequence[str]) -> pd.DataFrame:

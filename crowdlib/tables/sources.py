@@ -17,7 +17,7 @@ from crowdlib.tables.asking import Unclear
 Source: TypeAlias = PathName | pd.DataFrame
 
 MAX_BYTES = 4 * 2**30
-_SUGGESTED = ["cp1252", "latin-1", "cp1251", "shift_jis", "gbk"]
+_LATIN, _OTHER = ["cp1252", "latin-1"], ["cp1251", "shift_jis", "gbk"]
 
 
 def source_name(source: Source) -> str:
@@ -87,13 +87,22 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     return text
 
 
+def _odd(word: bytes) -> int:
+    return sum(byte > 127 for byte in word)
+
+
 def _undecodable(data: bytes, name: str, used: str, start: int) -> ValueError:
     """Return an error that shows the first odd word in several encodings, to choose by eye."""
     if b"\0" in data:
         return ValueError(f"{name} is not text, or is damaged")
-    word = re.split(rb"[\0-\x2f;]", data[start : start + 20])[0]
+    word = max(
+        re.findall(rb"[A-Za-z\x80-\xff]+", data[max(start - 8, 0) : start + 20]),
+        key=_odd,
+        default=b"",
+    )
+    latin = _odd(word) < max(2, len(word) / 2)  # It has a few accents, and is not all of them.
     readings: dict[str, str] = {}
-    for encoding in _SUGGESTED:
+    for encoding in _LATIN + _OTHER if latin else _OTHER + _LATIN:
         with suppress(UnicodeDecodeError):
             data.decode(encoding)
             readings.setdefault(word.decode(encoding, "ignore"), encoding)

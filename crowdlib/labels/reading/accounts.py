@@ -5,7 +5,7 @@ import pandas as pd
 
 from crowdlib._types import Bools, Ints
 from crowdlib.labels.coding import REPEAT, last_answers
-from crowdlib.labels.reading.columns import Text, among, filled, groups, pick
+from crowdlib.labels.reading.columns import Text, among, filled, groups, pick, repeated
 from crowdlib.labels.reading.description import ELSEWHERE
 from crowdlib.labels.reading.times import moments
 
@@ -23,8 +23,10 @@ def reasons(rows: pd.DataFrame) -> Text:
     for role, name in [("task", "no task"), ("label", "no answer"), ("worker", "no worker")]:
         codes[(codes == kept) & ~filled(rows[role])] = names.index(name)
 
-    pairs = groups(rows["task"], rows["worker"])
-    shared = np.flatnonzero(np.bincount(pairs)[pairs] > 1)
+    shared, pairs = repeated(rows["task"], rows["worker"]), np.zeros(len(rows), np.intp)
+    if not len(shared):
+        return pick(names, codes)
+    pairs[shared] = groups(pick(rows["task"], shared), pick(rows["worker"], shared))
     codes[_copies(rows.iloc[shared], pairs[shared])] = names.index(OVERLAP)
     shared = shared[codes[shared] == kept]
     shared = shared[_time_order(rows["time"].iloc[shared])]

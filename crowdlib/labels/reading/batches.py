@@ -44,7 +44,7 @@ class Batches:
 
     def gave(self, labels: Labels) -> bool:
         """Return whether `labels` still holds the votes that these batches gave."""
-        return labels.table.equals(self.table)
+        return self.table is not None and labels.table.equals(self.table)
 
     def followed_by(self, later: "Batches") -> "Batches":
         """Return these batches and later ones, as if all their files had been given at once."""

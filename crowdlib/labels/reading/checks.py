@@ -21,21 +21,27 @@ def check_labels(export: Export, answers: Answers) -> None:
     given = sample(label)
     if kind == "multiple":  # Sets of ticks may all differ, but their options recur.
         given = given.str.split("|").explode().astype(str)
-    prose = len(given) and given.str.count(" ").median() >= 3
-    if is_free_text(given) and (prose or not export.request.label):
-        problem = f"nearly all answers in {name!r} differ, as text or ids do: {listing(given, 3)}."
-        raise export.error(f"{problem} {OUT_OF_SCOPE}", *([] if prose else [{"label": name}]))
-    if export.request.label or best_named([name], LABEL):
-        return
     rows = np.flatnonzero(filled(label) & filled(answers.worker))[:20_000]
     task, worker, label = (pick(each, rows) for each in (answers.task, answers.worker, label))
+    pairs = len(rows) - task.nunique()
+    if is_free_text(given):  # With one label a task, they could still be classes out of many.
+        surely = pairs > len(rows) / 4 or given.str.count(" ").median() >= 3
+        problem = f"nearly all answers in {name!r} differ, as text or ids do: {listing(given, 3)}."
+        if surely or not export.request.label:
+            raise export.error(f"{problem} {OUT_OF_SCOPE}", *([] if surely else [{"label": name}]))
+    if label.nunique() > 20 and answers.row is None:
+        chosen = [pick(cells, rows) == label for _, cells in export.cells.items()]
+        sides = [each for each in chosen if 0.2 < each.mean() < 0.8]
+        if len(sides) == 2 and (sides[0] ^ sides[1]).mean() > 0.99:
+            raise export.error(f"{name!r} picks the better of two items. {OUT_OF_SCOPE}")
     if len(rows) > 2 * worker.nunique() == 2 * label.nunique() > 4 and _same(label, worker):
         problem = f"{name!r} has one value for each worker, so it is no answer."
-    elif len(rows) - task.nunique() >= 30 and _same(label, task):
+    elif pairs >= 30 and _same(label, task) and not best_named([name], LABEL):
         problem = f"workers never differ on {name!r}, so it may be an input and not an answer."
     else:
         return
-    raise export.error(problem, {"label": name})
+    if not export.request.label:
+        raise export.error(problem, {"label": name})
 
 
 def _same(column: Text, within: Text) -> bool:
@@ -79,11 +85,16 @@ def units_rows(export: Export) -> Bools:
     found = np.zeros(len(export.cells), bool)
     for row in np.flatnonzero(np.diff(export.file, prepend=-1)):
         top, below = export.cells.iloc[row], export.cells.iloc[row + 1 : row + 100]
-        found[row] = (
-            len(below) > 1
-            and filled(top).any()
-            and all(_describes(top[name], sample(below[name])) for name in top.index[filled(top)])
+        cells = {
+            name: (top[name], below[name][filled(below[name])]) for name in top.index if top[name]
+        }
+        # A real row shares a value with some other, in columns whose values all recur.
+        apart = len(cells) > 2 and all(
+            10 <= 2 * rest.nunique() + 6 <= len(rest) and (export.cells[name] == cell).sum() == 1
+            for name, (cell, rest) in cells.items()
         )
+        described = cells and len(below) > 1 and all(_describes(*pair) for pair in cells.values())
+        found[row] = apart or bool(described)
     return found
 
 

@@ -88,11 +88,31 @@ def joined(columns: Sequence[Text]) -> Text:
 
 def groups(*columns: Any) -> Ints:
     """Number the distinct rows of `columns` from 0, in order of first appearance."""
-    codes: Ints = pd.factorize(columns[0])[0]
+    codes = _codes(columns[0])
     for column in columns[1:]:
-        more, values = pd.factorize(column)
-        codes = pd.factorize(codes * len(values) + more)[0]
+        codes = pd.factorize(_pairs(codes, column))[0]
     return codes
+
+
+def repeated(first: Text, second: Text) -> Ints:
+    """Return the rows whose pair of values is in another row too."""
+    pairs = _pairs(_codes(first), second)
+    ordered = np.sort(pairs)  # Faster than hashing, as few pairs repeat.
+    return np.flatnonzero(np.isin(pairs, ordered[1:][np.diff(ordered) == 0]))
+
+
+def _pairs(codes: Ints, column: Any) -> Ints:
+    more = _codes(column)
+    return np.asarray(codes * (more.max(initial=0) + 1) + more)
+
+
+def _codes(column: Any) -> Ints:
+    if isinstance(column, pd.Series) and len(column) > 10_000:
+        # A task's rows tend to stand together, and comparing neighbours is faster than hashing.
+        starts = np.append(True, np.asarray(column.array[1:] != column.array[:-1], bool))
+        if starts.mean() < 0.5:
+            return pd.factorize(column.array[starts])[0][np.cumsum(starts) - 1]
+    return pd.factorize(column)[0]
 
 
 def first_rows(codes: Ints) -> Ints:
@@ -102,12 +122,10 @@ def first_rows(codes: Ints) -> Ints:
 
 def varying(columns: Mapping[str, Text], codes: Ints) -> list[str]:
     """Return the names of the columns that differ within some group."""
-    first = first_rows(codes)[codes]
-    return [
-        name
-        for name, column in columns.items()
-        if any(not pick(column, first[:n]).equals(column[:n]) for n in (10_000, len(codes)))
-    ]
+    order = None if (np.diff(codes) >= 0).all() else np.argsort(codes, kind="stable")
+    together = np.diff(codes if order is None else codes[order]) == 0
+    cells = {name: c.array if order is None else c.array.take(order) for name, c in columns.items()}
+    return [name for name, c in cells.items() if (np.asarray(c[1:] != c[:-1]) & together).any()]
 
 
 def from_json(cell: str) -> Any:

@@ -66,7 +66,11 @@ def _platform(raw: pd.DataFrame) -> Platform:
 
 def _by_one_rater(sheet: pd.DataFrame, named: Sequence[str]) -> bool:
     answers = best_named(sheet.columns, [*LABEL, named]) or sheet.shape[1] == 2
-    return bool(answers) and _platform(sheet) is plain.PLATFORM and not best_named(sheet, WORKER)
+    return (
+        bool(answers)
+        and _platform(sheet) is plain.PLATFORM
+        and not best_named(sheet.columns, WORKER)
+    )
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from crowdlib.labels.export import Labels
-from crowdlib.labels.reading.columns import Text, filled, joined, mapped
+from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, joined, mapped, pick
 from crowdlib.labels.reading.description import listing, matches
 from crowdlib.labels.reading.files import as_sources, open_files
 from crowdlib.labels.reading.names import GOLD, LABEL, TASK, best_named
@@ -118,7 +118,8 @@ def gold_notes(gold: pd.DataFrame, table: pd.DataFrame) -> list[str]:
     """Return what a reader should know about gold that does not match the labels."""
     if gold.empty:
         return []
-    task, label = (gold[c][positions(gold[c], table[c].unique()) < 0] for c in ("task", "label"))
+    seen = {c: pick(table[c], first_rows(groups(table[c]))) for c in ("task", "label")}
+    task, label = (gold[c][positions(gold[c], seen[c]) < 0] for c in seen)
     found = {
         "Gold for tasks that have no labels": task,
         "Gold classes that no worker chose": label,

@@ -3,6 +3,7 @@
 import hmac
 import secrets
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,10 +68,11 @@ def _installs(rows: pd.DataFrame, n_files: int) -> Ints:
     """Return for each file the first from its install, which never uses an answer's id twice."""
     install = np.zeros(n_files, np.intp)
     seen: dict[int, pd.DataFrame] = {}
-    for file, own in rows[["file", "record", "time"]].groupby("file"):
+    for file in np.unique(rows["file"]).tolist():
+        own = rows.loc[rows["file"] == file, ["record", "time"]]
         pairs = ((key, earlier.merge(own, on="record")) for key, earlier in seen.items())
         agree = (key for key, both in pairs if both["time_x"].equals(both["time_y"]))
-        install[file] = home = next(agree, int(file))  # type: ignore[arg-type, call-overload]
+        install[file] = home = next(agree, file)
         seen[home] = pd.concat([seen.get(home), own]).drop_duplicates("record")
     return install if len(seen) > 1 else 0 * install
 
@@ -86,20 +88,19 @@ def original_ids(
     dated = rows["installs"].any() or filled(rows["uploaded"]).any()
     if not rows["renumbers"].any() or not (dated or rows["file"].iloc[0] != rows["file"].iloc[-1]):
         return {}
-    tasks = rows.iloc[first].reset_index(drop=True)
-    in_all = (inputs != TYPED).groupby(tasks["file"]).any().all()
+    in_all = (inputs != TYPED).groupby(rows["file"].to_numpy()[first]).any().all()
     if not in_all.any():
         return {}
-    new = ~tasks["task"].duplicated()
-    tasks, shown = tasks[new], trimmed(inputs.loc[new, in_all])
+    new = first_rows(groups(pick(rows["task"], first)))
+    shown = trimmed((inputs if len(new) == len(first) else inputs.iloc[new]).loc[:, in_all])
     content = groups(*(shown[name].str.replace(_INCIDENTAL, "", regex=True) for name in shown))
     twins = (np.bincount(content)[content] > 1) & (shown != "").any(axis=1)
     if not twins.any():
         return {}
-    tasks, content = tasks[twins].reset_index(drop=True), content[twins]
+    tasks, content = rows.iloc[first[new][twins]].reset_index(drop=True), content[twins]
     uploaded, answered = moments(tasks["uploaded"]), moments(rows["time"])
     if uploaded is not None and answered is not None:
-        wave = np.searchsorted(np.sort(answered), uploaded)
+        wave: Any = np.searchsorted(np.sort(answered), uploaded)
     else:  # Label Studio's flat exports hold every round, and number the tasks in order.
         wave = pd.to_numeric(tasks["task"], errors="coerce").where(tasks["installs"]).fillna(0)
     age = pd.Series(tasks.assign(wave=wave).groupby(["file", "wave"]).ngroup())

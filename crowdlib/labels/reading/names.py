@@ -23,7 +23,7 @@ CONTENT = {*_MEDIA, "html", "path", "photo", "prompt", "body", "title", "content
 REMARKS = {
     *("comment", "comments", "note", "notes", "feedback", "remark", "remarks", "explanation"),
     *("explain", "rationale", "justification", "submit", "timestamp", "duration", "seconds"),
-    *("confidence", "time", "date", "elapsed"),
+    *("confidence", "time", "date", "elapsed", "ms", "secs"),
 }
 PERSONAL = PEOPLE | {"ip", "email", "mail", "name", "username", "session"}
 DERIVED = {  # Worked out from answers.
@@ -36,7 +36,7 @@ TASK = [
     ["taskid"],
     [thing + "id" for thing in _THINGS + _MEDIA],
     _THINGS,
-    ["id", "idx"],
+    ["id", "idx", "uid"],
     _MEDIA + [thing + kind for thing in _MEDIA for kind in ("url", "path", "name", "file")],
 ]
 WORKER = [

@@ -1,6 +1,8 @@
 """Lists and nested records: unfolding them into rows, and reading a list as a choice."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -8,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Ints
-from crowdlib.labels.reading.columns import Text, first_rows, from_json, groups, pick
+from crowdlib.labels.reading.columns import Text, first_rows, from_json, groups, pick, spread
 from crowdlib.labels.reading.description import Export, listing
+from crowdlib.labels.reading.names import LABEL, best_named
 from crowdlib.tables import ticks
-from crowdlib.tables.cells import from_records
+from crowdlib.tables.cells import from_records, trimmed
 from crowdlib.tables.ids import as_text
 
 # No cell can hold these. They stand for an empty list, and for a span, box or ranking.
 EMPTY, NO_CLASS = "\1empty", "\1no class"
+_BOX = r"\[(?:[-\d.]+, ?){3}[-\d.]+\]"
 
 
 def unfold(export: Export, lists: Mapping[str, Text]) -> tuple[Ints, pd.DataFrame]:
@@ -36,15 +40,34 @@ def unfold(export: Export, lists: Mapping[str, Text]) -> tuple[Ints, pd.DataFram
 
 def _entries(cell: str) -> Sequence[Any]:
     value = from_json(cell)
+    if isinstance(value, dict) and best_named(value, LABEL):  # A list for each field.
+        fields = (each if isinstance(each, list) else [each] for each in value.values())
+        return [dict(zip(value, entry, strict=True)) for entry in zip_longest(*fields)]
     if isinstance(value, dict):  # By worker.
         pairs = ((key, v if isinstance(v, dict) else {"label": v}) for key, v in value.items())
         return [{"worker": key} | fields for key, fields in pairs]
     return value if isinstance(value, list) else cell.split(",") if cell else []
 
 
+def flattened(export: Export, names: Sequence[str]) -> Export:
+    """Return the export with a column for each field of the records in these columns."""
+    raw = export.prefixed("", raw=True)
+    for name in names:
+        if export.cells[name].str.startswith("{").all():
+            fields = spread(export.cells[name], lambda cell: flat({"": from_json(cell)}))
+            raw |= {name + key: column for key, column in fields.items()}
+            raw = {key: column for key, column in raw.items() if key != name or "" in fields}
+    table = pd.DataFrame(raw, copy=False)
+    return (
+        export
+        if list(raw) == list(export.raw)
+        else replace(export, cells=trimmed(table), raw=table)
+    )
+
+
 def flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Return a record with the fields of records within it brought up, as "outer.inner"."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in record.items():
         name = f"{prefix}{key}"
         fields |= flat(value, name + ".") if isinstance(value, dict) else {name: value}
@@ -70,8 +93,10 @@ def choices(column: Text) -> Text:
     codes, cells = pd.factorize(column)
     pairs = [(cell, from_json(cell)) for cell in cells.tolist()]
     labels = [cell if value is None else choice(value) for cell, value in pairs]
-    # Lists that all hold the same options, in different orders, rank them.
-    if len(given := [x for x in labels if x]) > 1 and len(set(given)) == 1 and "|" in given[0]:
+    # Lists that all hold the same options, in different orders, rank them. Four numbers are a box.
+    given = [label for label in labels if label]
+    ranks = len(given) > 1 and len(set(given)) == 1 and "|" in given[0]
+    if ranks or (len(given) > 5 and all(re.fullmatch(_BOX, cell) for cell in cells if cell)):
         labels = [label and NO_CLASS for label in labels]
     return pick(labels, codes)
 

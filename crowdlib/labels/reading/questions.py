@@ -69,7 +69,7 @@ def _never_shown(blank: Bools, other: Text, answered: Bools) -> Bools:
     codes = columns.groups(other)
     rows, blanks = np.bincount(codes, answered), np.bincount(codes, blank)
     unlucky = (blank.sum() / answered.sum()) ** rows < 0.01 / len(rows)
-    return np.asarray((rows == blanks) & unlucky)[codes] & filled(other)
+    return np.asarray(((rows == blanks) & unlucky)[codes] & filled(other))
 
 
 def _questions(answers: Mapping[str, Text], unlikely: Collection[str], every: bool) -> list[str]:
@@ -86,7 +86,7 @@ def _questions(answers: Mapping[str, Text], unlikely: Collection[str], every: bo
         lambda name: name not in unlikely,
         lambda name: not words(name) & REMARKS,
         lambda name: not is_free_text(given[name]),
-        lambda name: len(given[name]) < 5 or not given[name].is_unique or _is_scale(given[name]),
+        lambda name: given[name].nunique() <= max(4, 0.9 * len(given[name])),
         lambda name: len(given[name]) < 10 or given[name].nunique() > 1,
         lambda name: not any(_copied(answers[name][:200].tolist(), each) for each in shown),
         lambda name: every or not given[name].str.contains(r"[|\n]").any(),
@@ -107,13 +107,9 @@ def is_free_text(given: Text) -> bool:
     """Return whether most cells differ from every other, as prose and ids do, and are no scale."""
     if given.nunique() <= 0.8 * len(given) or len(given) < 5:
         return False
-    if _is_scale(given):
+    if given.str.fullmatch(NUMBER).all():
         return len(given) > 100 and given.is_unique and bool(given.str.isdigit().all())
     return len(given) > 25 or given.str.count(" ").median() >= 3
-
-
-def _is_scale(given: Text) -> bool:
-    return bool(given.str.fullmatch(NUMBER).all())
 
 
 def read_question(

@@ -216,13 +216,15 @@ def _batch(
     row = np.arange(len(cells)) if answers.row is None else answers.row
     source = np.arange(len(answers.task)) if answers.own_inputs else row
     answers = replace(answers, gold=_gold(answers, source, notes))
-    answers = checks.without_na(export, answers, platform is PLATFORMS[-1])
+    is_plain = platform is PLATFORMS[-1]
+    answers = checks.without_na(export, answers, is_plain)
     checks.check_labels(export, answers)
     rows = _rows(answers, export.file[row], line[row], rejected)
     renumbers = platform.renumbers and not request.task
     rows = rows.assign(renumbers=renumbers, installs=platform.installs, reshows=platform.reshows)
     first = first_showings(rows)
-    shown = export.named("inputs", answers.inputs) or answers.inputs
+    named = [] if is_plain else export.named("inputs", answers.inputs, "Input.")
+    shown = named or answers.inputs
     originals = pd.DataFrame(
         {n: pick(answers.inputs[n], source[first]).array for n in shown}, first
     )

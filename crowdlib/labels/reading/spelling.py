@@ -18,7 +18,9 @@ def spellings(rows: pd.DataFrame, tasks: Text, notes: list[str]) -> dict[str, di
     values["task"] = pd.Index(tasks.unique())
     notes += [note for role in values for note in _doubts(role, values[role])]
     changes = {role: _id_spellings(values[role]) for role in ("task", "worker")}
-    changes["label"] = _class_spellings(rows["label"], rows["gold"])
+    known = {*values["label"], *rows["gold"][rows["gold"] != ""].unique()}
+    clash = len(set(map(class_key, known))) < len(known)
+    changes["label"] = _class_spellings(rows["label"], rows["gold"]) if clash else {}
     for changed in filter(None, changes.values()):
         note = f"{listing(changed, 10)} counted as {listing(changed.values(), 10)}."
         notes.append(f"{note} exact=True keeps them apart.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import pick, sample
 from crowdlib.labels.reading.description import (
+    REJECTED,
     Answers,
     Export,
     listing,
@@ -40,6 +41,8 @@ def find_lists(export: Export) -> list[str]:
     """Return the columns that list each task's answers and workers, if the table has such."""
     cells, request = export.cells, export.request
     plural = [n for n in cells.columns if (_about(n) - words(n)) & (ANSWERS | PEOPLE | {"id"})]
+    records = rf'^\[\{{.*"(?:{"|".join(PEOPLE)})(?:_?id)?":'
+    plural += [name for name in cells.columns if cells[name][:20].str.contains(records).any()]
     top = {
         n: sample(cells[n][:1000])
         for n in cells.columns
@@ -71,7 +74,11 @@ def from_lists(export: Export, lists: list[str]) -> Answers:
     if not lists:
         raise export.error("found no list of answers. Name its column with label=.")
     row, raw = unfold(export, {name: export.cells[name] for name in lists})
-    short = [name.partition(".")[2] or name for name in raw.columns]
+    short = [name.rpartition(".")[2] for name in raw.columns]
+    short = [
+        s if short.count(s) == 1 and s != "id" else n.partition(".")[2] or n
+        for s, n in zip(short, raw.columns, strict=True)
+    ]
     raw = raw.set_axis(short, axis=1) if len(set(short)) == len(short) else raw
     entries = replace(export, cells=trimmed(raw), raw=raw, file=export.file[row])
     given, outer = (
@@ -95,6 +102,11 @@ def from_lists(export: Export, lists: list[str]) -> Answers:
     if not (people or twice or export.request.layout or words(lists[0]) & PEOPLE):
         problem = f"{listing(lists)} could list several workers' answers, or one worker's ticks."
         raise export.error(problem, {"layout": "lists"}, {"layout": "wide", "worker": lists[0]})
+    counted = "vote" in _about(lists[0]) and export.cells[lists[0]].str.startswith("{").any()
+    if counted and not export.request.layout and question.label.str.fullmatch(r"\d*").all():
+        problem = f"{listing(lists)} seems to count the votes for each class."
+        raise export.error(f"{problem} Single answers are needed.", {"layout": "lists"})
+    refused = columns.among(entries.column("status"), "rejected", "discarded", "draft")
     rest = [name for name in outer if name not in tasks]
     gold = gold_column(export, rest, question.label)
     inputs = export.named("inputs") or row_inputs(export, rest, lists, question.label)
@@ -104,5 +116,6 @@ def from_lists(export: Export, lists: list[str]) -> Answers:
         worker,
         row=row,
         inputs={name: export.raw[name] for name in tasks + inputs},
+        left_out={REJECTED: refused},
         gold=None if gold is None else pick(gold, row),
     )

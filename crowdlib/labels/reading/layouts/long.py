@@ -1,7 +1,6 @@
 """Plain tables with a row per answer."""
 
 from itertools import groupby
-from typing import Any
 
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import Text, filled, sample
@@ -30,15 +29,14 @@ from crowdlib.labels.reading.questions import choose_question, read_question, ta
 def long(export: Export, worker: Text, names: list[str]) -> Answers:
     """Return the answers of these workers. `names` are the other columns."""
     cells, request = export.cells, export.request
-    tasks = _tasks(export, names)
+    tasks = _tasks(export, names, worker)
     task = columns.joined([cells[name] for name in tasks])
     rest = {name: cells[name] for name in names if name not in tasks}
-    codes = columns.groups(task) if len(rest) > 1 or not request.task else None
-    differ = columns.varying(rest, codes) if codes is not None and len(rest) > 1 else []
+    differ = columns.varying(rest, columns.groups(task)) if len(rest) > 1 else []
     question, used = _question(export, rest, differ, worker)
     names = [name for name in rest if name not in used]
     if not request.task and (names or list(cells.columns) != ["task", "worker", "label"]):
-        _check_repeats(export, tasks, codes, worker, [name for name in names if name in differ])
+        _check_repeats(export, tasks, task, worker, [name for name in names if name in differ])
     gold = gold_column(export, names, question.label)
     # A "status" that is the same for all of a task's workers describes the task, not their work.
     status = best_named(names, [["assignmentstatus"]]) or best_named(
@@ -57,7 +55,7 @@ def long(export: Export, worker: Text, names: list[str]) -> Answers:
     )
 
 
-def _tasks(export: Export, names: list[str]) -> list[str]:
+def _tasks(export: Export, names: list[str], worker: Text) -> list[str]:
     """Return the columns, among `names`, that name the task."""
     if export.request.task:
         return export.named("task")
@@ -68,13 +66,21 @@ def _tasks(export: Export, names: list[str]) -> list[str]:
         name for name in free if "id" in words(name) and not export.cells[name].is_unique
     ]
     if found == best_named(free, [["id"]]) != [] and export.cells[found[0]].is_unique:  # A row's?
-        found += [name for name in best_named(free, TASK[-1:]) if not export.cells[name].is_unique]
+        found += [name for name in free if _could_be_task(name, export.cells[name], worker)]
     if len(found) != 1:
         problem = f"the task could be any of {listing(found)}." if found else "found no task."
         sizes = export.cells[found or free].nunique()
         ranked = (sizes % len(export.cells)).sort_values(ascending=False, kind="stable").index
         raise export.error(problem, *({"task": name} for name in ranked))
     return found
+
+
+def _could_be_task(name: str, column: Text, worker: Text) -> bool:
+    """Return whether a column's values recur, but seldom for one worker."""
+    if best_named([name], TASK):
+        return not column.is_unique
+    recur = 5 <= column.nunique() < 0.7 * len(column) and filled(column).all()
+    return bool(recur and len(columns.repeated(column, worker)) < 0.02 * len(column))
 
 
 def _question(
@@ -133,10 +139,10 @@ def _one_hot(export: Export, rest: dict[str, Text]) -> list[str]:
 
 
 def _check_repeats(
-    export: Export, tasks: list[str], codes: Any, worker: Text, others: list[str]
+    export: Export, tasks: list[str], task: Text, worker: Text, others: list[str]
 ) -> None:
     """Refuse a task's column under which most rows would be dropped as repeats."""
-    pairs = columns.groups(codes, worker, export.file)
+    pairs = columns.groups(task, worker, export.file)
     repeats = len(pairs) - pairs.max() - 1
     parts = [name for name in others if sample(export.cells[name]).nunique() <= len(pairs) / 2]
     parts = [

@@ -14,6 +14,7 @@ from crowdlib.labels.reading.names import (
     DERIVED,
     GOLD,
     PEOPLE,
+    PERSONAL,
     REMARKS,
     TASK,
     best_named,
@@ -120,6 +121,10 @@ def _tasks(export: Export, free: list[str], raters: list[str]) -> list[str]:
     ]
     ids = [name for name in unique if "id" in words(name)]
     first = [name for name in unique if name == export.cells.columns[0]]
+    told = named or ids or export.request.worker or export.request.layout or _named(raters) > 1
+    if first and not told and (len(raters) > len(export.cells) or words(first[0]) & PERSONAL):
+        problem = "its rows could be workers, or tasks."
+        raise export.error(problem, {"layout": "form", "worker": first}, {"layout": "wide"})
     found = named if named == best_named(free, TASK[:-1]) else []
     found = found or ids[:1] or named or first
     if len(found) > 1:

@@ -169,10 +169,12 @@ def _answers(export: Export, question: Question, status: Text, inputs: dict[str,
         )
     status = status.mask(imported | (marked & ~given), "")
     worker = export.ids("worker", "annotator", "data:")
+    if worker.str.startswith("{").any():
+        worker = columns.mapped(worker, lambda cell: _user(from_json(cell) or cell))
     return Answers(
         question,
         export.ids("task", "id", "data:"),
-        columns.mapped(worker, lambda cell: _user(from_json(cell) or cell)),
+        worker,
         inputs=inputs,
         left_out={name: np.asarray(status == name) for name in status.unique() if name},
         gold=label.where(status == USED_AS_GOLD, ""),

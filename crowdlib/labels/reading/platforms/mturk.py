@@ -60,7 +60,7 @@ def _answers(export: Export) -> Answers:
         slots, padded = list(grid), "|" + question.label + "|"
         marks = [padded.str.contains(f"|{name}|", regex=False) for name in grid.values()]
         question = Question(
-            question.name, in_turn([pick(["no", "yes"], m.to_numpy(int)) for m in marks])
+            question.name, in_turn([pick(["no", "yes"], np.asarray(m, np.intp)) for m in marks])
         )
     row = np.repeat(np.arange(len(export.cells)), len(slots) or 1)
     task, inputs = (

@@ -30,6 +30,8 @@ from crowdlib.labels.reading.names import (
     best_named,
     words,
 )
+from crowdlib.labels.reading.nested import flattened
+from crowdlib.labels.reading.questions import NUMBER
 
 LAYOUTS = ("long", "wide", "lists", "form")
 
@@ -41,6 +43,9 @@ def _answers(export: Export) -> Answers:
         _check_header(export)
     if layout in (None, "lists") and ((lists := find_lists(export)) or layout):
         return from_lists(export, lists or export.named("label") + export.named("worker"))
+    roles = [name for tiers in (TASK[:-1], WORKER) for name in best_named(names, tiers)]
+    export = flattened(export, roles if best_named(names, LABEL) else names)
+    names = list(export.cells.columns)
     if layout == "form" or (not layout and is_form(export)):
         return form(export)
     free = [name for name in names if name not in export.named("task") + export.named("label")]
@@ -96,9 +101,10 @@ def _by_shape(export: Export) -> list[dict[str, Any]]:
     tries = sorted(tries, key=lambda each: each.pop("rank"))[:1]
     tasks = export.named("task") or best_named(cells.columns, TASK)
     others = [name for name in cells.columns if name not in tasks]
-    raters = teams(export, others) or [
-        (export.named("label") or best_named(others, LABEL) or others)[-1:]
-    ]
+    tries += [{"layout": "lists", "label": n} for n in others if cells[n].str.startswith("[").all()]
+    numbers = [name for name in others if cells[name].str.fullmatch(f"{NUMBER}|").all()]
+    alone = export.named("label") or best_named(others, LABEL) or numbers or others[-1:]
+    raters = [*teams(export, others), alone]
     return [*tries, {"layout": "wide", "worker": raters[0]}, {"layout": "form"}]
 
 
