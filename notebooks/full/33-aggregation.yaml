@@ -1,1 +1,1 @@
-real: true
+download: true

@@ -1,0 +1,3 @@
+tasks: 200
+depths: [1]
+seed: 3

@@ -1,0 +1,3 @@
+sizes: [5]
+runs: 1
+seed: 3
