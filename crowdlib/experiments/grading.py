@@ -8,8 +8,8 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.experiments.datasets import Dataset
-from crowdlib.labels.aggregation import METHODS, estimate
 from crowdlib.labels.coding import Coded, encode
+from crowdlib.labels.kinds.classes import METHODS, estimate
 from crowdlib.labels.scoring import TIE, share_right
 from crowdlib.labels.tally import row_maxima
 from crowdlib.labels.votes import Votes

@@ -16,9 +16,9 @@ from crowdlib.allocation.online import rank
 from crowdlib.allocation.orders import Staff, buy
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
 from crowdlib.allocation.staff import track_record
-from crowdlib.labels.aggregation import METHODS, estimate
 from crowdlib.labels.coding import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
+from crowdlib.labels.kinds.classes import METHODS, estimate
 from crowdlib.labels.one_coin import PRIOR, mean_field
 from crowdlib.labels.scoring import leaders
 from crowdlib.labels.votes import Votes

@@ -1,6 +1,6 @@
 """From a table of labels to an answer for each task, and a view of each worker."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,26 +9,23 @@ import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._types import Bools, Floats
 from crowdlib.labels import intervals
 from crowdlib.labels.coding import LOST_LABELS, Coded, code_labels
-from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote
-from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
-from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.export import Labels
-from crowdlib.labels.models import describe_models, model_notes, sources
-from crowdlib.labels.one_coin import mean_field
+from crowdlib.labels.kinds.answers import Answers
+from crowdlib.labels.kinds.classes import METHODS, answer_classes
+from crowdlib.labels.kinds.ratings import answer_ratings
+from crowdlib.labels.kinds.ticks import answer_ticks
 from crowdlib.labels.predictions import ByTask, Models
 from crowdlib.labels.result import Aggregation
-from crowdlib.labels.scoring import leaders
-from crowdlib.labels.tally import gold_tasks, normalise
-from crowdlib.labels.votes import Votes
-from crowdlib.labels.workers import agreement, describe_workers
-from crowdlib.tables.ids import Names, listing, positions
+from crowdlib.tables.ids import positions
 from crowdlib.tables.known import Known
 
-METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
-_DOUBT = 0.1  # The other methods can be certain, which no shift in log-odds would correct.
+_KINDS: dict[str, Callable[..., Answers]] = {
+    "class": answer_classes,
+    "rating": answer_ratings,
+    "multiple": answer_ticks,
+}
 
 
 def aggregate(
@@ -38,6 +35,7 @@ def aggregate(
     audit: "Known | None" = None,
     models: "Models | None" = None,
     content: "ByTask | None" = None,
+    kind: str | None = None,
     miss_cost: Mapping[Any, float] | None = None,
     method: str = "crowdlib",
     classes: Iterable[Any] | None = None,
@@ -59,8 +57,10 @@ def aggregate(
         by task, or of task-by-class tables of probabilities. They add to the export's own.
     content : By task, a Series of text or a table of numbers, on which a classifier is trained.
         With `models` or `content`, tasks that have no label get answers too.
+    kind : "class", "rating" or "multiple". By default, what the export says or the labels show.
     miss_cost : By class, the cost of giving another answer when it is the truth; 1 if not named.
-    method : "crowdlib" (see `fit_crowd`), "majority", "mean-field" or "dawid-skene".
+    method : "crowdlib" (see `fit_crowd`), "majority", "mean-field" or "dawid-skene". The last
+        three take ratings as classes, and each ticked box as a question of its own.
     classes : All the classes, in the order wanted. By default, those in the labels and the gold.
     earlier : Results of earlier batches, oldest first. Their labels and known answers are pooled
         with the new ones, and the result covers all tasks.
@@ -80,9 +80,13 @@ def aggregate(
         raise ValueError(f"models and content need the default method, not {method!r}")
     if method != "crowdlib" and isinstance(labels, Labels):
         labels = replace(labels, models=labels.models[:0])
-    coded = code_labels(
-        labels, gold, audit=audit, models=models, content=content, classes=classes, earlier=earlier
-    )
+    if kind is not None:
+        _checks.choice("kind", kind, _KINDS)
+    given = {"audit": audit, "models": models, "content": content, "earlier": earlier}
+    code = partial(code_labels, labels, gold, classes=classes, **given)
+    coded = code(kind=kind)
+    if coded.kind == "rating" and method != "crowdlib":
+        coded = code(kind="class")
     limit = {} if max_iterations is None else {"max_iterations": max_iterations}
     return summarise(coded, method, miss_cost, **limit)
 
@@ -97,91 +101,38 @@ def summarise(
 
     `options` go to the method, such as `expected` to `fit_crowd`.
     """
-    votes, costs = coded.votes, _costs(miss_cost, coded.classes)
-    is_gold, is_audit = np.zeros((2, votes.n_tasks), bool)
-    is_gold[gold_tasks(coded.gold)] = is_audit[gold_tasks(coded.audit)] = True
-    found: Estimate | CrowdFit
-    if method == "crowdlib":
-        found = fit_crowd(
-            votes, coded.gold, audit=coded.audit, miss_cost=costs, **sources(coded), **options
-        )
-        probabilities, claimed, held_out = found.probabilities, found.probabilities, found.held_out
-    else:
-        found = estimate(votes, coded.gold, method, **options)
-        claimed = found.probabilities * (1 - _DOUBT) + _DOUBT / len(costs)
-        held_out = claimed[is_audit]
-        probabilities = normalise(found.probabilities, known_answers(coded.gold, coded.audit))
-
-    best, known = leaders(probabilities * costs), is_gold | is_audit
-    answer, tied = best.argmax(axis=1), (np.count_nonzero(best, axis=1) > 1) & ~known
-    chosen = np.arange(len(answer)), answer
-    audit = intervals.Audited(held_out, coded.audit[is_audit], coded.audit_weight[is_audit])
-    guess = leaders(held_out * costs).argmax(axis=1)
+    found, known = _KINDS[coded.kind](coded, method, miss_cost, **options), coded.is_known
     no_label = coded.dropped["reason"].isin(LOST_LABELS)
     lost = pd.Index(coded.dropped["task"][no_label].unique())
-    observed, alpha = agreement(votes)
-    fit = found if isinstance(found, CrowdFit) else None
 
     def by_task(values: Any, name: str) -> "pd.Series[Any]":
         return pd.Series(values, index=coded.tasks, name=name)
 
     return Aggregation(
-        labels=by_task(coded.classes[answer].infer_objects(), "label"),
-        probabilities=pd.DataFrame(probabilities, coded.tasks, coded.classes, copy=False),
-        confidence=by_task(np.where(known, 1.0, probabilities[chosen]), "confidence"),
-        accuracy=intervals.accuracy(claimed[chosen][~known], audit.of(guess)),
-        tied=by_task(tied, "tied"),
-        counts=by_task(np.bincount(votes.task, minlength=votes.n_tasks), "labels"),
-        is_gold=by_task(is_gold, "is_gold"),
-        is_audit=by_task(is_audit, "is_audit"),
-        workers=describe_workers(votes, probabilities, known).set_axis(coded.workers),
-        models=describe_models(coded, fit),
-        labels_saved=fit.labels_saved() if fit else 0.0,
-        agreement=observed,
-        alpha=alpha,
+        kind=coded.kind,
+        labels=by_task(found.labels, "label"),
+        scores=None if found.scores is None else found.scores.set_axis(coded.tasks),
+        probabilities=found.probabilities.set_axis(coded.tasks),
+        confidence=by_task(np.where(known, 1.0, found.confidence), "confidence"),
+        accuracy=intervals.accuracy(found.claimed[~known], found.audited),
+        tied=by_task(found.tied & ~known, "tied"),
+        counts=by_task(np.bincount(coded.votes.task, minlength=len(known)), "labels"),
+        is_gold=by_task(coded.is_gold, "is_gold"),
+        is_audit=by_task(coded.is_audit, "is_audit"),
+        workers=found.workers.set_axis(coded.workers),
+        models=found.models.copy(),
+        labels_saved=found.labels_saved,
+        agreement=found.agreement[0],
+        alpha=found.agreement[1],
         dropped=coded.dropped,
         unlabelled=lost[positions(lost, coded.tasks) < 0].infer_objects().rename("task"),
-        notes=_copy_notes(found, coded.workers) + model_notes(coded, fit),
+        notes=tuple(filter(None, (coded.choice.why, *found.notes))),
         method=method,
-        iterations=found.iterations,
-        converged=found.converged,
+        iterations=found.sweeps[0],
+        converged=found.sweeps[1],
         coded=coded,
-        fit=fit,
-        _classes=partial(intervals.class_table, claimed, answer, known, audit, guess),
-    )
-
-
-def estimate(votes: Votes, gold: Bools, method: str, **options: Any) -> Estimate | CrowdFit:
-    """Run the method of this name on coded votes."""
-    if _checks.choice("method", method, METHODS) == "majority":
-        return Estimate(majority_vote(votes, gold), 0, True)
-    if method == "dawid-skene":
-        return dawid_skene(votes, gold, **options)
-    if method == "mean-field":
-        fit = mean_field(votes, gold=gold, **options)
-        return Estimate(fit.probabilities, fit.iterations, fit.converged)
-    return fit_crowd(votes, gold, **options)
-
-
-def _costs(miss_cost: Mapping[Any, float] | None, classes: Names) -> Floats:
-    costs = np.ones(len(classes))
-    if miss_cost is None:
-        return costs
-    if not isinstance(miss_cost, Mapping):
-        raise TypeError(f"miss_cost must be a dict by class, such as {{{classes[-1]!r}: 10}}")
-    for (name, cost), place in zip(miss_cost.items(), positions(miss_cost, classes), strict=True):
-        if place < 0:
-            raise ValueError(f"miss_cost names {name!r}, but the classes are {listing(classes)}")
-        costs[place] = _checks.number(f"miss_cost of {name!r}", cost, 0, 1e6, above=True)
-    return costs
-
-
-def _copy_notes(found: Estimate | CrowdFit, workers: Names) -> tuple[str, ...]:
-    if not isinstance(found, CrowdFit):
-        return ()
-    groups = np.flatnonzero(np.bincount(found.copied) > 1)
-    return tuple(
-        f"Workers {listing(workers[found.copied == first])} give nearly identical answers, "
-        "so they count as one worker."
-        for first in groups
+        right=found.right,
+        fit=found.fit,
+        _classes=found.classes,
+        _confusion=found.confusion,
     )

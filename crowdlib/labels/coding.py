@@ -7,7 +7,7 @@ rows matters only where a worker answered a task twice.
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ import pandas as pd
 
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.export import Labels
+from crowdlib.labels.kinds.choosing import GRADES, Choice, choose, is_short, nearest, numbers
 from crowdlib.labels.predictions import (
     ByTask,
     Models,
@@ -24,10 +25,11 @@ from crowdlib.labels.predictions import (
     read_content,
     read_models,
 )
-from crowdlib.labels.tally import MAX_CELLS
+from crowdlib.labels.tally import MAX_CELLS, gold_tasks
 from crowdlib.labels.votes import Votes
 from crowdlib.tables.ids import Names, as_text, as_texts, factorize, listing, positions
 from crowdlib.tables.known import Known, known_table
+from crowdlib.tables.ticks import NOTHING, split
 
 COLUMNS = ["task", "worker", "label"]
 REPEAT = "repeat by the same worker"
@@ -49,6 +51,10 @@ class Coded:
     dropped : task, worker, label, reason; a row for each label or known answer not used.
     export : What `read_labels` gave, if the labels came from it, pooled over the batches.
     models, content : As `read_models` and `read_content` give them. Their tasks are in `tasks`.
+    choice : The kind of question, and why.
+    columns : The options of ticked boxes, or even levels of a long scale; else None. For those two
+        `classes` holds every distinct label, and `gold` and `audit` have a single column.
+    given : The gold and the audit as the caller worded them: task (coded), label.
     """
 
     votes: Votes
@@ -62,6 +68,34 @@ class Coded:
     export: Labels | None = None
     models: dict[Any, ByTask] = field(default_factory=dict)
     content: "ByTask | None" = None
+    choice: Choice = field(default=Choice("class"))
+    columns: "Names | None" = None
+    given: tuple[pd.DataFrame, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        """ "class", "rating" or "multiple"."""
+        return self.choice.kind
+
+    @property
+    def wide(self) -> bool:
+        """Whether the labels are ticks or a long scale, of which there may be any number."""
+        return self.columns is not None
+
+    @cached_property
+    def is_gold(self) -> Bools:
+        """Whether each task has gold."""
+        return np.bincount(gold_tasks(self.gold), minlength=len(self.tasks)) > 0
+
+    @cached_property
+    def is_audit(self) -> Bools:
+        """Whether each task was audited."""
+        return np.bincount(gold_tasks(self.audit), minlength=len(self.tasks)) > 0
+
+    @property
+    def is_known(self) -> Bools:
+        """Whether each task has a known answer of either kind."""
+        return self.is_gold | self.is_audit
 
     def table(self) -> pd.DataFrame:
         """Return the votes as task, worker, label."""
@@ -71,13 +105,19 @@ class Coded:
 
     def gold_table(self) -> pd.DataFrame:
         """Return the gold as task, label."""
-        task, label = np.nonzero(self.gold)
-        return pd.DataFrame({"task": self.tasks[task], "label": self.classes[label]})
+        return self._known(self.gold, 0)[0]
 
     def audit_table(self) -> pd.DataFrame:
         """Return the audit as task, label, weight."""
-        table = replace(self, gold=self.audit).gold_table()
-        return table.assign(weight=self.audit_weight[np.nonzero(self.audit)[0]])
+        table, task = self._known(self.audit, 1)
+        return table.assign(weight=self.audit_weight[task])
+
+    def _known(self, accepted: Bools, number: int) -> tuple[pd.DataFrame, Ints]:
+        task, code = np.nonzero(accepted)
+        label: Any = self.classes[code]
+        if self.kind != "class":
+            task, label = self.given[number]["task"].to_numpy(int), self.given[number]["label"]
+        return pd.DataFrame({"task": self.tasks[task], "label": pd.Index(label)}), task
 
 
 def code_labels(
@@ -89,8 +129,12 @@ def code_labels(
     content: "ByTask | None" = None,
     classes: Iterable[Any] | None = None,
     earlier: Any = None,
+    kind: str | None = "class",
 ) -> Coded:
-    """Return the arguments of `aggregate` as arrays, pooled with those of `earlier` results."""
+    """Return the arguments of `aggregate` as arrays, pooled with those of `earlier` results.
+
+    A `kind` of None is that of the export or of the last batch, or else what the labels show.
+    """
     results = [] if earlier is None else earlier if isinstance(earlier, list | tuple) else [earlier]
     before: list[Any] = [getattr(result, "coded", None) for result in results]
     if not all(isinstance(coded, Coded) for coded in before):
@@ -108,7 +152,9 @@ def code_labels(
         [*(coded.models for coded in before), export.models if export else None, models]
     )
     content = read_content([*(coded.content for coded in before), content])
-    coded = encode(batches, gold, classes, audit, predicted, content)
+    said = [export.kind if export else None, *(coded.choice.said for coded in before[::-1])]
+    hint = next(filter(None, said), None)
+    coded = encode(batches, gold, classes, audit, predicted, content, kind, hint)
     if models is not None or content is not None:  # An export's own ids need no check.
         labelled = coded.tasks[np.unique(coded.votes.task)]
         check_ids("models", () if models is None else predicted.values(), labelled)
@@ -145,6 +191,8 @@ def encode(
     audit: "Known | None" = (),
     models: dict[Any, ByTask] | None = None,
     content: "ByTask | None" = None,
+    kind: str | None = "class",
+    said: str | None = None,
 ) -> Coded:
     """Pool tables of task, worker, label, oldest first. A worker's last answer to a task counts."""
     table = _stack([_columns(batch) for batch in batches])
@@ -154,7 +202,6 @@ def encode(
     models = models or {}
     if not len(rows) and not models and content is None:
         raise ValueError("There are no labels to aggregate: no row has a task, worker and label")
-    _check_size(*map(len, names))
     reason[rows] = 4
     rows = rows[last_answers(codes[0][rows], codes[1][rows])]
     reason[rows] = 0
@@ -164,30 +211,37 @@ def encode(
     labelled, tasks = tasks, all_tasks(tasks, [*models.values(), content])
     task = task if tasks is labelled else positions(labelled, tasks)[task]
 
+    given = gold, classes, audit
     gold, unused_gold = _match(known_table(gold, extra=()), tasks, "gold")
     audit, unused_audit = _match(known_table(audit, "audit"), tasks, "audit")
     voted, label = _used(names[2], codes[2][rows])
-    named = voted if classes is not None else all_classes(voted, models, labelled)
-    known = _classes(named, _stack([gold, audit])["label"], classes)
-    _check_size(len(tasks), len(workers), len(known))
-    votes = Votes(task, worker, positions(voted, known)[label], *map(len, (tasks, workers, known)))
-    accepted, weight = np.zeros((2, len(tasks), len(known)), bool), np.zeros(len(tasks))
-    for matrix, answers in zip(accepted, (gold, audit), strict=True):
-        matrix[answers["task"], positions(answers["label"], known)] = True
+    answers, listed = _stack([gold, audit])["label"], _listed(classes)
+    choice = choose(task, label, voted, listed, kind, said)
+    if choice.kind == "multiple" and (blank := reason == 3).any():  # No box was ticked.
+        table = table.assign(label=table["label"].astype(object).mask(blank, NOTHING))
+        coded = encode([table], *given, models, content, "multiple")
+        return replace(coded, choice=choice)
+    if (columns := _columns_of(choice.kind, voted, answers, listed)) is not None:
+        _check_size(len(tasks), len(workers), len(columns))
+        known, places = voted, np.zeros(len(answers), int)
+    else:
+        if choice.kind == "rating":
+            voted_grades, answers = _grades(voted, answers, listed)
+        else:
+            voted_grades = voted if listed is not None else all_classes(voted, models, labelled)
+        known = _padded(_classes(voted_grades, answers, listed))
+        _check_size(len(tasks), len(workers), len(known))
+        label, places = positions(voted, known)[label], positions(answers, known)
+    votes = Votes(task, worker, label, len(tasks), len(workers), max(len(known), 2))
+    accepted = np.zeros((2, len(tasks), len(known) if columns is None else 1), bool)
+    accepted[0, gold["task"], places[: len(gold)]] = True
+    accepted[1, audit["task"], places[len(gold) :]] = True
+    weight = np.zeros(len(tasks))
     weight[audit["task"]] = audit.get("weight", 1)
     dropped = _report([table[reason > 0].assign(reason=reasons), unused_gold, unused_audit])
-    return Coded(
-        votes,
-        tasks,
-        workers,
-        known,
-        accepted[0],
-        dropped,
-        accepted[1],
-        weight,
-        None,
-        models,
-        content,
+    coded = Coded(votes, tasks, workers, known, accepted[0], dropped, accepted[1], weight)
+    return replace(
+        coded, models=models, content=content, choice=choice, columns=columns, given=(gold, audit)
     )
 
 
@@ -251,7 +305,50 @@ def _match(table: pd.DataFrame, tasks: Names, name: str) -> tuple[pd.DataFrame, 
     return table.assign(task=task)[~lost & ~empty], table.assign(reason=reason)[unused]
 
 
-def _classes(voted: Names, answers: "pd.Series[Any]", listed: Iterable[Any] | None) -> Names:
+def _listed(classes: Iterable[Any] | None) -> "Names | None":
+    if classes is None:
+        return None
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
+        raise TypeError(f"classes must be a list, not {classes!r}")
+    listed: Names = pd.Index(list(classes), name="label", tupleize_cols=False)
+    if len(factorize(listed.to_series())[0]) != len(listed) or not len(listed):
+        raise ValueError("classes must name each class once, and none may be empty")
+    return listed
+
+
+def _columns_of(
+    kind: str, voted: Names, answers: "pd.Series[Any]", listed: "Names | None"
+) -> "Names | None":
+    """Return the options of ticked boxes, or the levels of a long scale."""
+    if kind == "multiple":
+        ticked, known = (
+            pd.Series([x for label in as_texts(labels) for x in split(label)], name="label")
+            for labels in (voted, answers)
+        )
+        return _classes(factorize(ticked)[0], known, listed)
+    if kind == "class" or np.isnan(values := numbers(voted if listed is None else listed)).any():
+        return None
+    if len(words := answers[np.isnan(numbers(answers))]):
+        raise ValueError(f"The labels are ratings, but known answers include {listing(words)}")
+    if is_short(values):
+        return None
+    ends = np.append(values, numbers(voted))
+    return pd.Index(np.linspace(ends.min(), ends.min() + (np.ptp(ends) or 1), GRADES), name="label")
+
+
+def _grades(
+    voted: Names, answers: "pd.Series[Any]", listed: "Names | None"
+) -> tuple[Names, "pd.Series[Any]"]:
+    """Return a short scale's grades in order, and round known answers that fall between them."""
+    grades = voted[np.argsort(numbers(voted))] if listed is None else listed
+    if np.isnan(points := numbers(grades)).any():
+        return voted, answers
+    values, rounded = numbers(answers), grades[nearest(numbers(answers), points)]
+    other = (values % 1 == 0) & ~np.isin(values, points) & (listed is None)
+    return grades if listed is None else voted, answers.astype(object).where(other, rounded)
+
+
+def _classes(voted: Names, answers: "pd.Series[Any]", listed: "Names | None") -> Names:
     given = factorize(answers)[0]
     if listed is None:
         known, unvoted = voted, given[positions(given, voted) < 0]
@@ -262,16 +359,16 @@ def _classes(voted: Names, answers: "pd.Series[Any]", listed: Iterable[Any] | No
             _warn(f"Known answers name classes that no worker chose: {listing(unvoted)}")
             known = factorize(pd.Series([*voted, *unvoted], name="label"))[0]
     else:
-        if isinstance(listed, str) or not isinstance(listed, Iterable):
-            raise TypeError(f"classes must be a list, not {listed!r}")
-        known = pd.Index(list(listed), name="label", tupleize_cols=False)
-        if len(factorize(known.to_series())[0]) != len(known) or not len(known):
-            raise ValueError("classes must name each class once, and none may be empty")
+        known = listed
         for what, values in ("labels", voted), ("known answers", given):
             if len(unknown := values[positions(values, known) < 0]):
                 raise ValueError(f"These {what} are not among the classes: {listing(unknown)}")
     if not len(known):
         raise ValueError("There are no labels, predictions or known answers to learn from")
+    return known
+
+
+def _padded(known: Names) -> Names:
     if len(known) > 1:
         return known
     return pd.Index([*known, OTHER if known[0] != OTHER else f"({OTHER})"], name="label")

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from crowdlib._types import Floats
 from crowdlib.labels.coding import Coded
-from crowdlib.labels.crowd_model import CrowdFit
+from crowdlib.labels.fit import Fit
 from crowdlib.labels.intervals import Accuracy
-from crowdlib.labels.tally import add_rows, normalise
 from crowdlib.tables.ids import Names
 
 
@@ -20,8 +20,10 @@ class Aggregation:
 
     Attributes
     ----------
+    kind : "class", "rating" or "multiple" (ticked boxes). See docs/kinds.md for the last two.
     labels : The likeliest class, or under `miss_cost` the least costly. Of tied ones, the first.
-    probabilities : P(class | labels), task by class.
+    scores : For ratings, by task: `score`, with its 90% interval from `low` to `high`.
+    probabilities : P(class | labels), task by class, grade or option.
     confidence : The probability that `labels` is right.
     accuracy : The share of right answers among tasks with no known answer, with its interval.
     tied : Whether another class is just as likely.
@@ -38,6 +40,7 @@ class Aggregation:
     notes : What was noticed or decided on the way, in sentences.
     method, iterations, converged : The method, its sweeps, and whether they met the tolerance.
     coded : The votes and known answers that were used, as arrays.
+    right : For each of those votes, the chance that it is right.
     fit : The fitted model of the crowd, under the default method.
 
     Examples
@@ -49,7 +52,9 @@ class Aggregation:
     {'label': 'a', 'confidence': 0.5, 'tied': True, 'labels': 2, 'is_gold': False}
     """
 
+    kind: str
     labels: "pd.Series[Any]"
+    scores: pd.DataFrame | None
     probabilities: pd.DataFrame
     confidence: "pd.Series[float]"
     accuracy: Accuracy
@@ -69,8 +74,10 @@ class Aggregation:
     iterations: int
     converged: bool
     coded: Coded
-    fit: CrowdFit | None
+    right: Floats
+    fit: Fit | None
     _classes: Callable[[], pd.DataFrame]
+    _confusion: Callable[[], Floats]
 
     def __repr__(self) -> str:
         return (
@@ -97,6 +104,5 @@ class Aggregation:
     @cached_property
     def confusion(self) -> pd.DataFrame:
         """The share of workers' labels that name each class (columns), by the truth (rows)."""
-        votes, names = self.coded.votes, self.probabilities.columns
-        counts = add_rows(votes.task, votes.label, self.probabilities.to_numpy(), len(names))
-        return pd.DataFrame(normalise(counts.T.copy()), names.rename("truth"), names)
+        names = self.probabilities.columns
+        return pd.DataFrame(self._confusion(), names.rename("truth"), names)

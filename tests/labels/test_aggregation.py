@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import crowdlib as cl
-from crowdlib.labels.aggregation import METHODS
+from crowdlib.labels.kinds.classes import METHODS
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -226,7 +226,7 @@ ROWS = table((1, "p", "a"), (1, "q", "b"))
         (ROWS.rename(columns={"task": "item"}), {}, "it has item, worker, label"),
         (ROWS[:0], {}, "no labels to aggregate"),
         (ROWS.assign(label=[["a"], ["b"]]), {}, "label must be a single value"),
-        (table(*[(1, n, n) for n in range(2001)]), {}, "free text"),
+        (table(*[(1, n, f"text {n}") for n in range(2001)]), {}, "free text"),
         (ROWS, {"method": "best"}, "'majority'"),
         (ROWS, {"classes": ["a", "c"]}, "not among the classes: 'b'"),
         (ROWS, {"classes": ["a", "b", "a"]}, "each class once"),

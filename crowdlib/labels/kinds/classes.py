@@ -1,0 +1,99 @@
+"""A question whose answer is one class."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdlib import _checks
+from crowdlib._types import Bools, Floats
+from crowdlib.labels import intervals
+from crowdlib.labels.coding import Coded
+from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote
+from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
+from crowdlib.labels.crowd_model.fitting import known_answers
+from crowdlib.labels.kinds.answers import Answers, miss_costs
+from crowdlib.labels.models import describe_models, model_notes, sources
+from crowdlib.labels.one_coin import mean_field
+from crowdlib.labels.scoring import leaders
+from crowdlib.labels.tally import add_rows, normalise
+from crowdlib.labels.votes import Votes
+from crowdlib.labels.workers import agreement, describe_workers
+from crowdlib.tables.ids import Names, listing
+
+METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
+DOUBT = 0.1  # The other methods can be certain, which no shift in log-odds would correct.
+
+
+def answer_classes(coded: Coded, method: str, miss_cost: Any, **options: Any) -> Answers:
+    """Return the answers of this method."""
+    votes, costs = coded.votes, miss_costs(miss_cost, coded.classes)
+    if method != "crowdlib":
+        found = estimate(votes, coded.gold, method, **options)
+        claimed = found.probabilities * (1 - DOUBT) + DOUBT / len(costs)
+        probabilities = normalise(found.probabilities, known_answers(coded.gold, coded.audit))
+        answers = from_probabilities(coded, probabilities, claimed[coded.is_audit], costs, claimed)
+        return answers._replace(sweeps=(found.iterations, found.converged))
+    fit = fit_crowd(
+        votes, coded.gold, audit=coded.audit, miss_cost=costs, **sources(coded), **options
+    )
+    return from_probabilities(coded, fit.probabilities, fit.held_out, costs)._replace(
+        models=describe_models(coded, fit),
+        labels_saved=fit.labels_saved(),
+        notes=_copy_notes(fit, coded.workers) + model_notes(coded, fit),
+        sweeps=(fit.iterations, fit.converged),
+        fit=fit,
+    )
+
+
+def from_probabilities(
+    coded: Coded,
+    probabilities: Floats,
+    held_out: Floats,
+    costs: Floats,
+    claimed: Floats | None = None,
+) -> Answers:
+    """Return the least costly classes. The accuracy rests on `claimed`, if that is given."""
+    claimed = probabilities if claimed is None else claimed
+    votes, best, known = coded.votes, leaders(probabilities * costs), coded.is_known
+    answer, guess = best.argmax(axis=1), leaders(held_out * costs).argmax(axis=1)
+    chosen, rows = (np.arange(len(answer)), answer), coded.is_audit
+    audit = intervals.Audited(held_out, coded.audit[rows], coded.audit_weight[rows])
+    return Answers(
+        labels=coded.classes[answer].infer_objects(),
+        probabilities=pd.DataFrame(probabilities, columns=coded.classes, copy=False),
+        confidence=probabilities[chosen],
+        claimed=claimed[chosen],
+        audited=audit.of(guess),
+        tied=np.count_nonzero(best, axis=1) > 1,
+        right=probabilities[votes.task, votes.label],
+        workers=describe_workers(votes, probabilities, known),
+        agreement=agreement(votes),
+        classes=partial(intervals.class_table, claimed, answer, known, audit, guess),
+        confusion=partial(_confusion, votes, probabilities),
+    )
+
+
+def estimate(votes: Votes, gold: Bools, method: str, **options: Any) -> Estimate | CrowdFit:
+    """Run the method of this name on coded votes."""
+    if _checks.choice("method", method, METHODS) == "majority":
+        return Estimate(majority_vote(votes, gold), 0, True)
+    if method == "dawid-skene":
+        return dawid_skene(votes, gold, **options)
+    if method == "mean-field":
+        fit = mean_field(votes, gold=gold, **options)
+        return Estimate(fit.probabilities, fit.iterations, fit.converged)
+    return fit_crowd(votes, gold, **options)
+
+
+def _confusion(votes: Votes, probabilities: Floats) -> Floats:
+    return normalise(add_rows(votes.task, votes.label, probabilities, votes.n_classes).T.copy())
+
+
+def _copy_notes(fit: CrowdFit, workers: Names) -> tuple[str, ...]:
+    return tuple(
+        f"Workers {listing(workers[fit.copied == first])} give nearly identical answers, "
+        "so they count as one worker."
+        for first in np.flatnonzero(np.bincount(fit.copied) > 1)
+    )

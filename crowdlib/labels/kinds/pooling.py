@@ -1,0 +1,105 @@
+"""What ratings and ticks share: workers shrunk toward the crowd, and a head start from models."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdlib._types import Bools, Floats
+from crowdlib.labels.coding import Coded
+from crowdlib.labels.models import sources
+from crowdlib.labels.tally import softmax
+from crowdlib.labels.workers import Z90, wilson
+from crowdlib.tables.ids import positions
+
+_SPREADS = 2.0 ** np.arange(-10, 3)  # Variances between workers, as multiples of a typical one.
+_WORKERS = 2_000  # Enough to measure it.
+_FOLDS = 5
+
+
+class Shrunk(NamedTuple):
+    """The crowd's `centre` and `spread` (a variance); each worker's `gap` from it, and `doubt`."""
+
+    centre: float
+    spread: float
+    gap: Floats
+    doubt: Floats
+
+
+def shrink(values: Floats, slope: Floats, information: Floats, typical: float) -> Shrunk:
+    """Return workers' traits after a Newton step from `values`, under a normal prior.
+
+    `slope` and `information` are those of the log-likelihood. Row 0 is from tasks with several
+    labels, and row 1 from gold, which may be hard or easy and so only compares workers.
+    """
+    slope = slope[0] + slope[1] - information[1] * slope[1].sum() / (information[1].sum() + 1e-9)
+    information = information.sum(axis=0) + 1e-9
+    own = values + slope / information
+    some = slice(None, None, len(own) // _WORKERS + 1)
+    inflation = 1 + np.outer(typical * _SPREADS, information[some])
+    weights = information[some] / inflation
+    centres = weights @ own[some] / weights.sum(axis=1)
+    misfit = np.sum(weights * (own[some] - centres[:, None]) ** 2 + np.log(inflation), axis=1)
+    chances = softmax((np.log(_SPREADS) - _SPREADS - misfit) / 2)
+    centre, spread = float(chances @ centres), float(typical * chances @ _SPREADS)
+    doubt = spread / (1 + spread * information)
+    return Shrunk(centre, spread, doubt * information * (own - centre), doubt)
+
+
+def predictions(coded: Coded, read: Callable[[Any], Floats]) -> dict[Any, Floats]:
+    """Return each model's labels as `read` turns them into numbers: task by column, or NaN."""
+    tables = {}
+    for name, given in coded.models.items():
+        values = read(given) if isinstance(given, pd.Series) else given @ read(given.columns)
+        tables[name] = np.full((len(coded.tasks), values.shape[1]), np.nan)
+        tables[name][positions(given.index, coded.tasks)] = values
+    return tables
+
+
+def model_table(
+    coded: Coded, models: dict[Any, Floats], right: Callable[[Floats, Bools], Floats]
+) -> pd.DataFrame:
+    """Return each model's accuracy on the labelled tasks, by the chance that it is `right`."""
+    rows = {}
+    for name, said in models.items():
+        given = ~np.isnan(said[:, 0])
+        seen = given & np.isin(np.arange(len(said)), coded.votes.task)
+        accuracy = right(said[seen], seen).mean() if seen.any() else np.nan
+        rows[name] = given.sum(), accuracy, *wilson(accuracy, seen.sum(), Z90)
+    return pd.DataFrame.from_dict(rows, "index", columns=["labels", "accuracy", "low", "high"])
+
+
+def head_start(coded: Coded, models: dict[Any, Floats], means: Floats, labelled: Bools) -> Floats:
+    """Predict how far people's mean label on each task is from the usual, task by column.
+
+    It is ridge regression on the models, and on one such prediction from the content. Each is
+    out of fold, so that no label vouches for itself.
+    """
+    inputs = list(models.values())
+    if not (inputs or coded.content is not None) or labelled.sum() < 2 * _FOLDS:
+        return np.zeros(means.shape)
+    targets = means - means[labelled].mean(axis=0)
+    if coded.content is not None:
+        inputs.append(
+            _out_of_fold(sources(replace(coded, models={}))["content"], targets, labelled)
+        )
+    columns = []
+    for column in range(means.shape[1]):
+        table = pd.DataFrame(np.column_stack([each[:, column] for each in inputs]))
+        standard = ((table - table.mean()) / table.std()).fillna(0).to_numpy()
+        columns.append(_out_of_fold(standard, targets[:, [column]], labelled))
+    return np.hstack(columns)
+
+
+def _out_of_fold(inputs: Any, targets: Floats, labelled: Bools) -> Floats:
+    from sklearn.linear_model import Ridge
+
+    predicted, fold = np.zeros(targets.shape), labelled.cumsum() % _FOLDS
+    for number in range(_FOLDS):
+        rows, held = labelled & (fold != number), fold == number
+        if held.any():
+            fit = Ridge(alpha=3.0).fit(inputs[rows], targets[rows])
+            predicted[held] = fit.predict(inputs[held]).reshape(held.sum(), -1)
+    return predicted
