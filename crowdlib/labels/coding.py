@@ -332,7 +332,7 @@ def _columns_of(
         raise ValueError(f"The labels are ratings, but known answers include {listing(words)}")
     if is_short(values):
         return None
-    ends = np.append(values, numbers(voted))
+    ends = np.concatenate([values, numbers(voted), numbers(answers)])
     return pd.Index(np.linspace(ends.min(), ends.min() + (np.ptp(ends) or 1), GRADES), name="label")
 
 

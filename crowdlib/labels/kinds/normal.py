@@ -10,6 +10,8 @@ worker vouches for themselves.
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtr
 
 from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
@@ -19,6 +21,7 @@ from crowdlib.labels.votes import Votes
 _SPREADS = 0.1, 0.1, 0.5  # Typical variances between workers: of leniency, scale and log noise.
 _STEP = 0.7  # A whole step would overshoot, since a task's workers all move at once.
 _FAR = 3.0  # A rating more standard deviations away than this may be a slip, and counts less.
+_HEAP = 0.2  # A value of a long scale that takes this share of ratings may be a default answer.
 _TOLERANCE = 1e-3
 
 
@@ -108,13 +111,34 @@ def fit_normal(votes: Votes, ratings: Floats, head: Floats, gold: Floats, limit:
     return Normal(state, variance, drift, *by_worker, *by_vote[1:], iteration, converged)
 
 
+def respaced(votes: Votes, ratings: Floats) -> Floats:
+    """Move ratings toward their mid-ranks, if they heap on one value and ranks predict better.
+
+    Where many answer 0 by default, the step from 0 to 10 says more than that from 80 to 90. Both
+    spacings are scaled to predict a task's other ratings alike, so the scores keep their units.
+    """
+    used = np.bincount(votes.label)
+    if used.max() < _HEAP * len(votes):
+        return ratings
+    ranks = pd.Series(ratings).rank().to_numpy() / len(votes) - (len(votes) + 1) / len(votes) / 2
+    others = [np.bincount(votes.task, x)[votes.task] - x for x in (ratings, ranks)]
+    if min(ranks @ others[1], ratings @ others[1]) <= 1e-9:
+        return ratings
+    plain, ranked = ((ratings - (ratings @ x) / (x @ x) * x) ** 2 for x in others)
+    gains = np.bincount(votes.task, plain - ranked)
+    ranks *= (ratings @ others[1]) / (ranks @ others[1])
+    return np.asarray(
+        ratings + ndtr(gains.sum() / np.sqrt(gains @ gains + 1e-12)) * (ranks - ratings)
+    )
+
+
 def _sincere(gaps: Floats, information: Floats) -> Floats:
     """Weigh the workers who set the unit: not those far from most, who guess or are inverted."""
     seen = information > 0
     if not seen.any():
         return np.ones(len(gaps))
     away = np.abs(gaps - np.median(gaps[seen]))
-    return np.asarray(seen / (1 + (away / (4 * np.median(away[seen]) + 0.1)) ** 4))
+    return np.asarray(seen / (1 + (away / (4 * np.median(away[seen]) + 0.2)) ** 8))
 
 
 @kernel

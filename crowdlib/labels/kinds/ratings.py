@@ -16,7 +16,7 @@ from crowdlib.labels.intervals import Audited
 from crowdlib.labels.kinds.answers import Answers, miss_costs
 from crowdlib.labels.kinds.choosing import nearest, numbers, scale
 from crowdlib.labels.kinds.classes import answer_classes, from_probabilities
-from crowdlib.labels.kinds.normal import Normal, fit_normal
+from crowdlib.labels.kinds.normal import Normal, fit_normal, respaced
 from crowdlib.labels.kinds.pooling import head_start, model_table, predictions
 from crowdlib.labels.tally import arrange, normalise, softmax
 from crowdlib.labels.votes import Votes
@@ -123,6 +123,7 @@ def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 2
     ratings, (gold, audit) = values[votes.label], (_known(coded, each) for each in coded.given)
     centre, unit = ratings.mean(), ratings.std() or np.ptp(points) / 10
     ratings, truth = (ratings - centre) / unit, np.where(np.isnan(gold), audit, gold)
+    ratings = respaced(votes, ratings) if coded.wide else ratings
 
     sizes = np.bincount(votes.task, minlength=votes.n_tasks)
     means = np.bincount(votes.task, ratings, votes.n_tasks) / np.maximum(sizes, 1)
@@ -136,7 +137,7 @@ def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 2
     mean, sd = fit.moments(fit.state)
     mean, sd = np.where(known, truth, mean), np.where(known, 1e-12 * unit, sd)
     score = np.where(known, truth, mean.clip(points.min(), points.max()))
-    outward = _clipped(mean, unit * np.sqrt(1 / fit.precision), points) * ~known
+    outward = _clipped(mean, np.std(values[votes.label] - mean[votes.task]) + 1e-9, points)
 
     if costs is None:
         answers = _long(coded, fit, score, (mean, sd), audit, held_out)
@@ -146,14 +147,14 @@ def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 2
         )
         chances = answers.probabilities.to_numpy()
         mean = score = np.where(known, truth, chances @ points)
-        sd, outward = np.sqrt(np.abs(chances @ points**2 - mean**2)) * ~known, 0 * outward
+        sd, outward = np.sqrt(np.abs(chances @ points**2 - mean**2)), 0 * outward
     else:
         chances = normalise(fit.chances(mean, sd), known_answers(coded.gold, coded.audit))
         answers = from_probabilities(coded, chances, fit.chances(*held_out), costs)
     if answers.fit is None:
         answers = answers._replace(fit=fit, sweeps=normal[-2:], **_models(coded, fit, models, head))
     low, high = (
-        np.clip(mean + side * (Z90 * sd + outward[end]), points.min(), points.max())
+        np.clip(mean + side * (Z90 * sd + outward[end]) * ~known, points.min(), points.max())
         for end, side in enumerate((-1, 1))
     )
     stretch = normal.scale * np.sign(fit.line[1])
