@@ -1,6 +1,6 @@
 """Time every public call and every notebook, beside its peer: `make bench WHAT="..."`.
 
-WHAT is any of `import`, `calls`, `notebooks`, the name of one call, or the number of one notebook.
+WHAT is any of `import`, `cores`, `calls`, `notebooks`, a call's name or a notebook's number.
 Each subject also has a deeper benchmark of its own, such as `python -m benchmarks.planning`.
 """
 
@@ -15,11 +15,20 @@ from time import perf_counter
 
 import pandas as pd
 import yaml
+from joblib import parallel_config
 
 from benchmarks.calls import CALLS, MEGABYTE
 from benchmarks.notebooks import larger_sizes
+from benchmarks.timing import timed
 
 NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/[1-9]*.ipynb"))
+PARTS = ["import", "cores", "calls", "notebooks"]
+CORES = {
+    "simulate_allocation:uniform": 10_000,
+    "simulate_allocation:adaptive": 10_000,
+    "simulate_teaching:planned": 3000,
+    "simulate_teaching:learner": 20,
+}
 
 
 def run(*arguments, **variables):
@@ -44,6 +53,18 @@ def run(*arguments, **variables):
 def time_imports():
     for module in "crowdlib", "numba, pandas", "hmmlearn.hmm", "crowdkit.aggregation":
         yield {"import": module, "s": min(run("-c", f"import {module}")[1] for _ in range(3))}
+
+
+def time_cores():
+    """Yield the wall time of some simulations on one core and on two, the best of three."""
+    for name, size in CORES.items():
+        call, seconds = CALLS[name], {}
+        given = call.prepare(size)
+        for cores in 1, 2:
+            with parallel_config(n_jobs=cores):
+                seconds[cores] = min(timed(call.run, given, clock=perf_counter)[1] for _ in "abc")
+        row = {"call": name, "size": f"{size:,} {call.unit}", "1 core, s": seconds[1]}
+        yield row | {"2 cores, s": seconds[2], "gain": seconds[1] / seconds[2]}
 
 
 def time_call(name):
@@ -83,14 +104,15 @@ def time_notebook(path, limit):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("what", nargs="*", default=["import", "calls", "notebooks"])
+    parser.add_argument("what", nargs="*", default=PARTS)
     parser.add_argument("--limit", type=float, default=300, help="seconds for a large notebook")
     given = parser.parse_args()
     what = set(given.what)
-    if unknown := what - {"import", "calls", "notebooks", *CALLS, *(p.stem[:2] for p in NOTEBOOKS)}:
+    if unknown := what - {*PARTS, *CALLS, *(p.stem[:2] for p in NOTEBOOKS)}:
         parser.error(f"nothing is called {', '.join(unknown)}. The calls are {', '.join(CALLS)}")
     tables = [
         [time_imports()] * ("import" in what),
+        [time_cores()] * ("cores" in what),
         [time_call(name) for name in CALLS if what & {name, "calls"}],
         [time_notebook(p, given.limit) for p in NOTEBOOKS if what & {p.stem[:2], "notebooks"}],
     ]

@@ -24,6 +24,12 @@ FILES = {
 }
 
 
+def scaled(size, factor):
+    if isinstance(size, dict):
+        return {name: scaled(part, factor) for name, part in size.items()}
+    return round(size * factor)
+
+
 def larger_sizes(notebook, folder):
     """Yield the name and the parameters of each size above the notebook's defaults."""
     number, full = notebook.stem[:2], notebook.parent / "full" / f"{notebook.stem}.yaml"
@@ -36,4 +42,4 @@ def larger_sizes(notebook, folder):
         usual, (knob, factor) = yaml.safe_load(full.read_text()), KNOBS.get(number, ("runs", 10))
         yield "usual", usual
         if knob in usual:
-            yield "ten times", usual | {knob: round(usual[knob] * factor)}
+            yield "ten times", usual | {knob: scaled(usual[knob], factor)}
