@@ -28,7 +28,7 @@ class Calibration(NamedTuple):
 
     Attributes
     ----------
-    weights : Of each kind of evidence, and then of each single source.
+    weights : Of each kind of evidence, then of each single source, and last of the head start.
     offsets : Added to each class's log-odds.
     sharing : At the mean severity, and the mean share of misleading tasks.
     severities : The probability of each of `SEVERITIES`.
@@ -51,14 +51,16 @@ def calibrate(
     """Return the calibration after an audit, and each audited task's probabilities without it.
 
     The rows are the audited tasks, and there may be none. `features` is task by class by kind of
-    evidence: those that `SHARED` weighs, and then single sources, whose weights start at 0.
-    `answers` says which classes are accepted, and `severities` is the prior. The
+    evidence: those that `SHARED` weighs, then single sources, whose weights start at 0, and last
+    the head start. `answers` says which classes are accepted, and `severities` is the prior. The
     held-out probabilities come from ten-fold cross-validation.
     """
     n_tasks, n_classes, n_features = features.shape
     centres = np.zeros((len(SEVERITIES), n_features + n_classes))
     centres[:, : len(SHARED)] = np.where(SEVERITIES[:, None] > 0, SHARED, INDEPENDENT)
-    widths = np.repeat(WIDTHS, [len(SHARED), n_features - len(SHARED), n_classes], axis=1)
+    centres[:, n_features - 1] = 1
+    sizes = len(SHARED), n_features - len(SHARED) - 1, 1, n_classes
+    widths = np.repeat(WIDTHS[:, [0, 1, 0, 2]], sizes, axis=1)
 
     def problem(sharing: Sharing) -> tuple[Floats, Floats]:
         likelihood = (1 - sharing.misleading) * answers

@@ -80,6 +80,8 @@ class Fitter:
 
     Known answers may be easy, hard or nothing but mistakes. So unless they are taken to be `fair`,
     they show only who does better than the others, and say nothing of the crowd as a whole.
+    A head start multiplies each task's prior by its `lift`. It checks a lone label as far as it is
+    `worth` another.
     """
 
     tolerance: float
@@ -87,6 +89,8 @@ class Fitter:
     known: Bools
     expected: Floats | float = 1.0
     fair: bool = False
+    lift: Floats | None = None
+    worth: float = 0.0
 
     def __call__(self, tally: Tally, belief: Floats) -> Confusions:
         """Run EM from `belief`, in place.
@@ -98,6 +102,7 @@ class Fitter:
         votes, sizes = tally.votes, np.diff(tally.starts)
         lone, labelled = np.flatnonzero(sizes == 1), (sizes > 0).astype(float)
         weight = min(_LONE * np.count_nonzero(sizes > 1) / max(len(lone), 1), 1)
+        weight = max(weight, self.worth)
         tasks = gold_tasks(self.known)
         tested = np.flatnonzero(np.isin(votes.task, tasks)) if len(tasks) else tasks
         cells, takers = (votes.task[tested], votes.label[tested]), votes.worker[tested]
@@ -124,12 +129,20 @@ class Fitter:
             for _ in range(2):
                 tilt, habit = record.scale(crowd, prevalence, tilt, habit, strengths.habit)
             chances, recalls = record.confusions(crowd, tilt, habit, strengths.row)
-            iterations, moved = iterations + 1, tally.sweep(np.log(chances), prevalence, belief)
+            iterations, moved = iterations + 1, self._sweep(tally, chances, prevalence, belief)
 
         accuracy, own = (recalls @ prevalence)[takers], np.zeros(len(votes))
         own[tested] = np.log(odds(accuracy) / odds(accuracy - gaps / record.given[takers]))
         fields = belief, prevalence, crowd, chances, recalls, own
         return Confusions(tally, *fields, iterations, moved <= self.tolerance)
+
+    def _sweep(self, tally: Tally, chances: Floats, prevalence: Floats, belief: Floats) -> float:
+        if self.lift is None:
+            return tally.sweep(np.log(chances), prevalence, belief)
+        before = belief.copy()
+        tally.sweep(np.log(chances), prevalence, belief)
+        belief *= self.lift
+        return float(np.abs(normalise(belief) - before).sum() / 2 / len(belief))
 
 
 class _Record:

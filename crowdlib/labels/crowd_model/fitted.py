@@ -1,6 +1,6 @@
 """A fitted crowd: each task's posterior, and what one more label would add."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model.calibration import Calibration
 from crowdlib.labels.crowd_model.confusions import odds, tilted
-from crowdlib.labels.crowd_model.shared_errors import SEVERITIES, Sharing, skills
+from crowdlib.labels.crowd_model.shared_errors import skills
 from crowdlib.labels.crowd_model.walk import information, label_values
 from crowdlib.labels.tally import row_maxima, softmax
 from crowdlib.labels.votes import Votes
 
 _WEAK = 0.25  # Below this share of the typical weight, a label counts less in the plain vote too.
+_SIMULATED, _MOST_SAVED = 4_000, 10  # Tasks, and labels for each, in `labels_saved`.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +38,7 @@ class CrowdFit:
     miss_cost : For each class, the cost of giving another answer when it is the truth.
     votes : The labels that count, sorted by task.
     head_start : The part of `state` that models and content give; zeros if there are none.
+    content : The content's own scores, task by class, out of fold. None if there is no content.
     iterations, converged : The sweeps made, and whether the last met the tolerance.
 
     Examples
@@ -61,6 +63,7 @@ class CrowdFit:
     iterations: int
     converged: bool
     head_start: Floats
+    content: Floats | None = None
 
     @property
     def worth(self) -> Floats:
@@ -124,38 +127,23 @@ class CrowdFit:
         return np.asarray((1 - sharing.misleading) * total * values)
 
     def labels_saved(self) -> float:
-        """Return how many more labels would prevent as many errors as the head start does."""
-        return 0.0
+        """Return how many more labels would prevent as many errors as the head start does.
 
-    def draw(self, state: Floats, rng: np.random.Generator) -> Floats:
-        """Return the states after one more label each, from a worker drawn by their workload.
-
-        Shared errors leave the label only part of its information. So it acts as an independent
-        vote that is, with a matching chance, replaced by noise. The update is Bayes' rule, so the
-        posterior is a martingale, and the mean confidence is the accuracy to expect.
+        They are spread evenly over the tasks, and counted up to `_MOST_SAVED` a task.
         """
-        weights, offsets, sharing, _ = self.calibration
-        belief, noise = self._unless_misleading(state), self.prevalence @ self.confusion
-        recall, accuracy = np.diag(self.confusion), None
-        if len(self.votes):
-            accuracy = self.accuracies[rng.choice(self.votes.worker, len(state))]
-        truth = _pick(belief, rng)
-        chances, hit, skill = self._label(truth, None, accuracy)
-        right = chances[hit][:, None]
-        said = np.where(hit, right, self.confusion[truth] * (1 - right) / (1 - recall[truth, None]))
-        exposure = state[:, -1:] + skill[:, None] ** 2
-        kept = np.sqrt(sharing.power(state[:, -1:]) * sharing.power(exposure))
-        label = _pick(kept * said + (1 - kept) * noise, rng)
-        belief *= kept * self._label(label, None, accuracy)[0] + (1 - kept) * noise[label, None]
-        scores = (np.log(belief + 1e-300) - offsets) / sharing.power(exposure)
-        return np.hstack([scores - weights[0] * np.log(self.prevalence), exposure])
-
-    def alternatives(self) -> list[tuple[float, "CrowdFit"]]:
-        """Return this crowd at each severity of shared errors, after its probability."""
-        known = self.calibration
-        sharings = (Sharing.at(severity, known.sharing.typical) for severity in SEVERITIES)
-        fits = (replace(self, calibration=known._replace(sharing=each)) for each in sharings)
-        return list(zip(known.severities.tolist(), fits, strict=True))
+        if not self.head_start.any():
+            return 0.0
+        rng = np.random.default_rng(0)
+        rows = np.resize(rng.permutation(len(self.state)), _SIMULATED)
+        goal, state = (
+            self.confidence(self.state[rows]).mean(),
+            self.state[rows] - self.head_start[rows],
+        )
+        reached = [self.confidence(state).mean()]
+        while reached[-1] < goal and len(reached) <= _MOST_SAVED:
+            state = self.draw(state, rng)
+            reached.append(max(self.confidence(state).mean(), reached[-1]))
+        return float(np.interp(goal, reached, np.arange(len(reached))) * len(self.state))
 
     def _unless_misleading(self, state: Floats) -> Floats:
         weights, offsets, sharing, _ = self.calibration

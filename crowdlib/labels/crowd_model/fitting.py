@@ -8,15 +8,20 @@ from numpy.typing import ArrayLike
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model.calibration import calibrate
-from crowdlib.labels.crowd_model.confusions import Fitter, first_belief, odds
+from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_belief, odds
+from crowdlib.labels.crowd_model.content import Content, classify
 from crowdlib.labels.crowd_model.copies import merge_copies
 from crowdlib.labels.crowd_model.fitted import CrowdFit, vote_weights
+from crowdlib.labels.crowd_model.head_start import gather, learn
 from crowdlib.labels.crowd_model.mirror import orient
 from crowdlib.labels.crowd_model.shared_errors import severity_chances, skills
 from crowdlib.labels.tally import add_rows, arrange, gold_tasks, normalise, softmax
 from crowdlib.labels.votes import Votes
 
 _REGULARS = 24
+
+_SWEEPS = 5  # Of EM with the head start. With one label a task, it would drift if left to run.
+_LEAST_WORTH = 0.1  # A head start worth less than this share of a label cannot measure workers.
 
 
 def fit_crowd(
@@ -25,6 +30,7 @@ def fit_crowd(
     *,
     audit: Bools | None = None,
     predictions: Floats | None = None,
+    content: Content | None = None,
     miss_cost: Floats | None = None,
     start: CrowdFit | None = None,
     expected: ArrayLike | None = None,
@@ -38,6 +44,8 @@ def fit_crowd(
     votes : At most one per task and worker, in any order. Tasks and workers may have none.
     gold, audit : Task by class: which answers are accepted. A row of False means none is known.
         Gold may have been chosen in any way. The choice of audited tasks ignored their answers.
+    predictions : Models' probabilities, model by task by class. A row of zeros means none.
+    content : Features of the tasks that have some, for a classifier.
     miss_cost : For each class, the cost of missing it. By default, 1.
     start : An earlier fit with the same codes, to begin from. Tasks and workers may be added.
     expected : For each vote, an outside estimate of the chance that it is right. It says which
@@ -62,14 +70,79 @@ def fit_crowd(
     known = known_answers(gold, audit)
     run = Fitter(tolerance, max_iterations, known, prior)
     crowd, rows, copied = merge_copies(run(tally, _resume(first_belief(tally), start)), run)
-    crowd = orient(crowd, audit, run)
-    shift = -crowd.own if shift is None else shift[tally.order][rows] - crowd.own
-    tally, votes = crowd.tally, crowd.tally.votes
+    crowd = orient(crowd, audit, run) if len(votes) else crowd
+    shift = 0 if shift is None else shift[tally.order][rows]
+    head, scores = np.zeros((votes.n_tasks, votes.n_classes + 1)), None
+    if predictions is not None or content is not None:
+        predictions = np.zeros((0, *gold.shape)) if predictions is None else predictions
+        crowd, head, scores = _start(crowd, run, shift, audit, predictions, content)
+    fit = _weigh(crowd, shift, audit, head)
+    return replace(
+        fit,
+        probabilities=normalise(fit.posterior(fit.state), known),
+        accuracies=fit.accuracies[copied],
+        skills=fit.skills[copied],
+        copied=copied,
+        miss_cost=fit.miss_cost if miss_cost is None else miss_cost,
+        content=scores,
+    )
 
+
+def _start(
+    crowd: Confusions,
+    run: Fitter,
+    shift: Floats | float,
+    audit: Bools,
+    predictions: Floats,
+    content: Content | None,
+) -> tuple[Confusions, Floats, Floats | None]:
+    """Return the crowd as measured with the head start's help, that, and the content's scores.
+
+    Gold trains the classifier. It is no fair sample, so it does not say how far to trust anything.
+    """
+    blank, audited = np.zeros((len(audit), audit.shape[1] + 1)), audit.any(axis=1)
+    covered, checked = predictions.any(axis=(0, 2)), (np.diff(crowd.tally.starts) > 0) | audited
+    fit, scores = _weigh(crowd, shift, audit & False, blank), None
+    if content is not None:
+        scores, tasks = np.zeros(audit.shape), content.tasks
+        answers = normalise(fit.posterior(fit.state), run.known)[tasks]
+        taught = np.flatnonzero((checked | run.known.any(axis=1))[tasks])
+        scores[tasks], covered[tasks] = classify(content.features, answers, taught), True
+    if not covered.any():
+        return crowd, blank, scores
+    sources, rows = gather(predictions, scores), np.flatnonzero(checked & covered)
+
+    def learnt(fit: CrowdFit) -> tuple[Floats, Floats, float]:
+        """Return the head start, its factor on each class, and its worth in labels, up to 1."""
+        weights, _, sharing, _ = fit.calibration
+        likelihood = softmax(fit.state[:, :-1] * sharing.power(fit.state[:, -1:]))
+        likelihood[audited] = audit[audited]
+        chances, trust = learn(sources, likelihood, rows)
+        shares = chances[covered].mean(axis=0)
+        skill = chances[covered].var(axis=0).sum() / (1 - shares @ shares + 1e-9)
+        worth = trust * (min(skill / sharing.typical, 1) if len(fit.votes) else 1)
+        lift = trust * covered[:, None] * np.log(chances / shares)
+        # As far as it is worth a label, it sets the classes' shares and is exposed as one is.
+        common = np.append(np.log(shares) - weights[0] * np.log(fit.prevalence), sharing.typical)
+        head = np.pad(lift, [(0, 0), (0, 1)]) + worth * np.outer(covered, common)
+        return head, np.exp(lift), worth
+
+    head, lift, worth = learnt(fit)
+    if len(fit.votes) and worth > _LEAST_WORTH:
+        run = replace(run, lift=lift, worth=worth, max_iterations=_SWEEPS)
+        helped = run(crowd.tally, normalise(crowd.belief * lift))
+        crowd = replace(helped, converged=crowd.converged, iterations=crowd.iterations)
+        head = learnt(_weigh(crowd, shift, audit & False, blank))[0]
+    return crowd, head, scores
+
+
+def _weigh(crowd: Confusions, shift: Floats | float, audit: Bools, head: Floats) -> CrowdFit:
+    """Add up the evidence on each task, with the weights that the audit supports."""
+    tally, votes, shift = crowd.tally, crowd.tally.votes, shift - crowd.own
     skill = skills(crowd.recalls)
     given = np.bincount(votes.worker, minlength=votes.n_workers)
     typical = float((given @ skill**2 + skills(np.diag(crowd.crowd)) ** 2) / (len(votes) + 1))
-    exposure = np.bincount(votes.task, (skill**2)[votes.worker], votes.n_tasks)
+    exposure = head[:, -1] + np.bincount(votes.task, (skill**2)[votes.worker], votes.n_tasks)
     audited = gold_tasks(audit)
     part = np.flatnonzero(np.isin(votes.task, audited)) if len(audited) else audited
     by_vote = vote_weights(skill, typical, votes.n_classes)[tally.worker]
@@ -86,33 +159,35 @@ def fit_crowd(
             np.add.at(sums, (row, votes.label[part]), weights[:3].sum() * shift[part])
         return sums
 
-    features = np.empty((len(audited), votes.n_classes, 4 + len(regulars)))
+    features = np.empty((len(audited), votes.n_classes, 5 + len(regulars)))
     if len(audited):
         row = np.searchsorted(audited, votes.task[part])
         features[:, :, 0] = np.log(crowd.prevalence)
+        features[:, :, -1] = head[audited, :-1]
         for kind, unit in enumerate(np.eye(3 + len(regulars)), 1):
             features[:, :, kind] = evidence(unit, part, row, len(audited))
     sample = features, exposure[audited], audit[audited]
     calibration, held_out = calibrate(*sample, crowd.prevalence, severity_chances(crowd), typical)
-    sums = evidence(calibration.weights[1:], slice(None), votes.task, votes.n_tasks)
-    fit = CrowdFit(
+    head = head * np.append(np.full(votes.n_classes, calibration.weights[-1]), 1)
+    sums = head[:, :-1] + evidence(
+        calibration.weights[1:-1], slice(None), votes.task, votes.n_tasks
+    )
+    return CrowdFit(
         probabilities=sums,
         state=np.column_stack([sums, exposure]),
         held_out=held_out,
-        accuracies=(crowd.recalls @ crowd.prevalence)[copied],
-        skills=skill[copied],
-        copied=copied,
+        accuracies=crowd.recalls @ crowd.prevalence,
+        skills=skill,
+        copied=np.arange(votes.n_workers),
         prevalence=crowd.prevalence,
         confusion=crowd.crowd,
         calibration=calibration,
-        miss_cost=np.ones(votes.n_classes) if miss_cost is None else miss_cost,
+        miss_cost=np.ones(votes.n_classes),
         votes=votes,
         iterations=crowd.iterations,
         converged=crowd.converged,
-        head_start=np.zeros((votes.n_tasks, votes.n_classes + 1)),
+        head_start=head,
     )
-    probabilities = normalise(fit.posterior(fit.state), known)
-    return replace(fit, probabilities=probabilities)
 
 
 def known_answers(gold: Bools, audit: Bools) -> Bools:

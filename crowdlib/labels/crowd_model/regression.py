@@ -59,7 +59,7 @@ def regress(
 def _information(features: Floats, chances: Floats) -> Floats:
     centred = features - np.einsum("nk,nkf->nf", chances, features)[:, None]
     weighted = centred * chances[:, :, None]
-    flat, mixed = (-1, features.shape[2]), weighted.sum(axis=0)
+    flat, mixed = (chances.size, features.shape[2]), weighted.sum(axis=0)
     offsets = np.diag(chances.sum(axis=0)) - chances.T @ chances
     top = np.hstack([weighted.reshape(flat).T @ centred.reshape(flat), mixed.T])
     return np.vstack([top, np.hstack([mixed, offsets])])
