@@ -23,9 +23,10 @@ def sources(coded: Coded) -> dict[str, Any]:
     if (content := coded.content) is not None and len(content):
         tasks = positions(content.index, coded.tasks)
         content, tasks = content.iloc[np.argsort(tasks)], np.sort(tasks)
-        is_text = isinstance(content, pd.Series)
-        features = text_features(content) if is_text else number_features(content.to_numpy())
-        found["content"] = Content(tasks, features)
+        if isinstance(content, pd.Series):
+            found["content"] = Content(tasks, text_features(content))
+        else:
+            found["content"] = Content(tasks, number_features(content.to_numpy()))
     return found
 
 
@@ -54,19 +55,19 @@ def model_notes(coded: Coded, fit: CrowdFit | None) -> tuple[str, ...]:
         return ()
     notes, given = [], np.any([said >= 0 for said in answers.values()], axis=0)
     subject = "models" if coded.models else "content's classifier"
-    counts = np.bincount(coded.votes.task, minlength=len(given))
+    votes = coded.votes
+    overruled = np.count_nonzero(fit.probabilities.argmax(axis=1)[votes.task] != votes.label)
     if not _checked(coded)[given].any():
         notes.append(
             f"Nothing has checked the {subject}: no task with a prediction has a person's label "
             "or is in an audit. The confidence is a guess until one does."
         )
-    elif counts.max() == 1 and not coded.audit.any():
-        overruled = fit.probabilities.argmax(axis=1)[coded.votes.task] != coded.votes.label
-        notes += overruled.any() * [
-            f"{overruled.sum():,} labels were overruled with the help of the {subject}, taking "
-            "the people to be ordinary annotators. If they are experts, an audit or a second "
-            "label on 100 random tasks will show it."
-        ]
+    elif overruled and np.bincount(votes.task).max() == 1 and not coded.audit.any():
+        notes.append(
+            f"{overruled:,} labels were overruled with the help of the {subject}, taking the "
+            "people to be ordinary annotators. If they are experts, an audit or a second label on "
+            "100 random tasks will show it."
+        )
     for name, said in coded.models.items():
         named = said if isinstance(said, pd.Series) else said.columns.to_series()
         if len(other := named[positions(named, coded.classes) < 0]):

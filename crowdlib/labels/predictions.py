@@ -100,6 +100,7 @@ def as_array(predictions: ByTask, tasks: Names, classes: Names) -> Floats:
 
 def _union(names: Names, more: Names, what: str) -> Names:
     new = more[positions(more, names) < 0]
+    new = as_texts(new) if len(names) and isinstance(names.dtype, pd.StringDtype) else new
     return factorize(pd.Series([*names, *new], name=what))[0] if len(new) else names
 
 

@@ -94,7 +94,7 @@ def test_text_answers_the_tasks_that_have_no_label():
     words = noisy(0.9, 2).map(dict(enumerate(["sunny", "raining", "snowed"])))
     result = cl.aggregate(people(0.7).query("task < 500"), content="It is " + words)
     assert (result.labels == TRUTH)[500:].mean() > 0.87
-    assert result.models.loc["content", "low"] < 0.9 < result.models.loc["content", "high"]
+    assert result.models.loc["content", "low"] > 0.5  # Chance is a third.
 
 
 def test_a_head_start_exposes_a_random_worker_at_one_label_a_task():

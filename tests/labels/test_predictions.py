@@ -8,11 +8,11 @@ import crowdlib as cl
 
 PETS = ["cat", "dog"] * 10
 LABELS = pd.DataFrame({"task": range(20), "worker": "ann", "label": PETS})
-SAID = pd.Series(PETS + ["dog", "cat"])
+SAID = pd.Series([*PETS, "dog", "cat"])
 
 
 def test_every_form_of_the_same_predictions_gives_one_result():
-    long = pd.DataFrame({"task": SAID.index.astype(str), "worker": "m", "label": SAID})
+    long = pd.DataFrame({"task": SAID.index, "worker": "m", "label": SAID})
     forms = [SAID, SAID.to_dict(), SAID[::-1], long, pd.get_dummies(SAID)[["dog", "cat"]]]
     expected = cl.aggregate(LABELS, models=long)
     assert expected.labels.tolist() == SAID.tolist()
@@ -20,6 +20,11 @@ def test_every_form_of_the_same_predictions_gives_one_result():
     for form in forms:
         found = cl.aggregate(LABELS, models={"m": form})
         np.testing.assert_allclose(found.probabilities, expected.probabilities)
+
+
+def test_new_ids_are_text_where_the_labels_have_text():
+    result = cl.aggregate(LABELS.astype(str), models={"m": SAID})
+    assert result.labels[["19", "20", "21"]].tolist() == ["dog", "dog", "cat"]
 
 
 def test_earlier_results_and_exports_bring_their_models_and_content():

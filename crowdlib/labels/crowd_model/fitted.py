@@ -1,6 +1,6 @@
 """A fitted crowd: each task's posterior, and what one more label would add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model.calibration import Calibration
 from crowdlib.labels.crowd_model.confusions import odds, tilted
-from crowdlib.labels.crowd_model.shared_errors import skills
+from crowdlib.labels.crowd_model.shared_errors import SEVERITIES, Sharing, skills
 from crowdlib.labels.crowd_model.walk import information, label_values
 from crowdlib.labels.tally import row_maxima, softmax
 from crowdlib.labels.votes import Votes
@@ -135,15 +135,43 @@ class CrowdFit:
             return 0.0
         rng = np.random.default_rng(0)
         rows = np.resize(rng.permutation(len(self.state)), _SIMULATED)
-        goal, state = (
-            self.confidence(self.state[rows]).mean(),
-            self.state[rows] - self.head_start[rows],
-        )
+        goal = self.confidence(self.state[rows]).mean()
+        state = self.state[rows] - self.head_start[rows]
         reached = [self.confidence(state).mean()]
         while reached[-1] < goal and len(reached) <= _MOST_SAVED:
             state = self.draw(state, rng)
             reached.append(max(self.confidence(state).mean(), reached[-1]))
         return float(np.interp(goal, reached, np.arange(len(reached))) * len(self.state))
+
+    def draw(self, state: Floats, rng: np.random.Generator) -> Floats:
+        """Return the states after one more label each, from a worker drawn by their workload.
+
+        Shared errors leave the label only part of its information. So it acts as an independent
+        vote that is, with a matching chance, replaced by noise. The update is Bayes' rule, so the
+        posterior is a martingale, and the mean confidence is the accuracy to expect.
+        """
+        weights, offsets, sharing, _ = self.calibration
+        belief, noise = self._unless_misleading(state), self.prevalence @ self.confusion
+        recall, accuracy = np.diag(self.confusion), None
+        if len(self.votes):
+            accuracy = self.accuracies[rng.choice(self.votes.worker, len(state))]
+        truth = _pick(belief, rng)
+        chances, hit, skill = self._label(truth, None, accuracy)
+        right = chances[hit][:, None]
+        said = np.where(hit, right, self.confusion[truth] * (1 - right) / (1 - recall[truth, None]))
+        exposure = state[:, -1:] + skill[:, None] ** 2
+        kept = np.sqrt(sharing.power(state[:, -1:]) * sharing.power(exposure))
+        label = _pick(kept * said + (1 - kept) * noise, rng)
+        belief *= kept * self._label(label, None, accuracy)[0] + (1 - kept) * noise[label, None]
+        scores = (np.log(belief + 1e-300) - offsets) / sharing.power(exposure)
+        return np.hstack([scores - weights[0] * np.log(self.prevalence), exposure])
+
+    def alternatives(self) -> list[tuple[float, "CrowdFit"]]:
+        """Return this crowd at each severity of shared errors, after its probability."""
+        known = self.calibration
+        sharings = (Sharing.at(severity, known.sharing.typical) for severity in SEVERITIES)
+        fits = (replace(self, calibration=known._replace(sharing=each)) for each in sharings)
+        return list(zip(known.severities.tolist(), fits, strict=True))
 
     def _unless_misleading(self, state: Floats) -> Floats:
         weights, offsets, sharing, _ = self.calibration

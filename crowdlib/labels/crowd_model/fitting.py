@@ -65,13 +65,13 @@ def fit_crowd(
     max_iterations = _checks.count("max_iterations", max_iterations)
     tolerance = _checks.number("tolerance", tolerance, 0)
     gold, audit = _check_known(votes, "gold", gold), _check_known(votes, "audit", audit)
-    tally, (prior, shift) = arrange(votes, None), _outside(votes, expected)
+    tally, (prior, by_vote) = arrange(votes, None), _outside(votes, expected)
 
     known = known_answers(gold, audit)
     run = Fitter(tolerance, max_iterations, known, prior)
     crowd, rows, copied = merge_copies(run(tally, _resume(first_belief(tally), start)), run)
     crowd = orient(crowd, audit, run) if len(votes) else crowd
-    shift = 0 if shift is None else shift[tally.order][rows]
+    shift = 0.0 if by_vote is None else by_vote[tally.order][rows]
     head, scores = np.zeros((votes.n_tasks, votes.n_classes + 1)), None
     if predictions is not None or content is not None:
         predictions = np.zeros((0, *gold.shape)) if predictions is None else predictions
@@ -101,7 +101,8 @@ def _start(
     Gold trains the classifier. It is no fair sample, so it does not say how far to trust anything.
     """
     blank, audited = np.zeros((len(audit), audit.shape[1] + 1)), audit.any(axis=1)
-    covered, checked = predictions.any(axis=(0, 2)), (np.diff(crowd.tally.starts) > 0) | audited
+    covered = predictions.sum(axis=(0, 2)) > 0
+    checked = (np.diff(crowd.tally.starts) > 0) | audited
     fit, scores = _weigh(crowd, shift, audit & False, blank), None
     if content is not None:
         scores, tasks = np.zeros(audit.shape), content.tasks

@@ -95,11 +95,11 @@ def _shares(predictions: Floats) -> Floats:
     """Return each model's share of the vote. Models that give the same answers split one share."""
     sample = predictions[:, :: predictions.shape[1] // 2_000 + 1]
     chosen = ((sample == row_maxima(sample)) & (sample > 0)).reshape(len(sample), -1) * 1.0
-    spoke = sample.any(axis=2) * 1.0
+    spoke = np.asarray(sample.any(axis=2), float)
     differ = 1 - np.minimum(chosen @ chosen.T / np.maximum(spoke @ spoke.T, 1), 1)
     by_chance = 1 - np.sum(normalise(sample.sum(axis=(0, 1))[None]) ** 2) + 1e-9
     alike = np.maximum(1 - differ / by_chance / _ALIKE, 0).sum(axis=1)
-    return normalise(1 / np.maximum(alike, 1)[None])[0]
+    return np.asarray(normalise(1 / np.maximum(alike, 1)[None])[0])
 
 
 def _filled(model: Floats) -> Floats:
