@@ -105,7 +105,8 @@ def next_batch(
         """Buy, with so many labels on each task that come before all others."""
 
         def value(rows: Ints, pending: int) -> Floats:
-            return np.where(forced[rows] > pending, FIRST, project.value(rows, pending))
+            lots = FIRST * stream.uniform(100, 200, len(rows))  # So pairs of workers vary.
+            return np.where(forced[rows] > pending, lots, project.value(rows, pending))
 
         cost = stake if staff else stake / price
         return buy(value, np.maximum(room, forced), limit, stream, cost, staff, money)

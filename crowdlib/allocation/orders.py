@@ -18,6 +18,9 @@ MAX_REPEATS = 20  # Labels on one task in one batch. Any more should wait for th
 ERROR_COST = 1000.0  # By default, preventing one error is worth this many labels.
 FIRST = 1e9  # The value of a label that is bought before any other.
 TRIAL = 20  # The labels that it takes to measure a worker roughly.
+# A task's later labels in a batch rank lower by this factor each. A later batch could choose them
+# better, once it has seen the earlier ones.
+_WAIT = 0.6
 _TRIAL_SHARE = 0.2  # Of the money, at most, for trying out dearer workers.
 _WEAK = 0.25  # A worker whose promise is below this is asked only when nobody else can be.
 _COMPARED = 16  # The offers that are compared for each label, where prices differ.
@@ -73,7 +76,7 @@ def buy(
         least = max(1 / error_cost, first[-1] if 0 < size == len(tasks) else 0)
         table = _table(value, tasks, first, room[tasks], least)
         turn, row = np.nonzero(1 / error_cost <= table.T)
-        best = np.argsort(-_rounded(table[row, turn]), kind="stable")[:size]
+        best = np.argsort(-_rounded(table[row, turn] * _WAIT**turn), kind="stable")[:size]
         return Orders(tasks[row[best]], np.full(len(best), -1), table[row, turn][best])
 
     # The best tasks may be closed to the workers, so look further until the batch is full.
@@ -147,6 +150,7 @@ def _fill(
     cheapest, priced = price.min(), price.min() < price.max()
     wanted, offered = np.full(2 * len(room), math.inf), np.full(2 * len(worth), math.inf)
     pending, given = np.full(len(room), 0.0), np.full(len(worth), 0.0)
+    urgency = np.full(len(room), 1.0)
     aside, met = np.full(len(worth), 0), np.full(len(worth), -1)
     latest, earlier = np.full(len(room), -1), np.full(len(task), -1)  # A task's rows, linked.
     best_rate = (np.maximum(worth, 1) / price).max() if priced else 1.0
@@ -179,8 +183,8 @@ def _fill(
                 if rate > best:
                     chosen, best = j, rate
         # Where prices differ, a task's key was only a bound. It waits if another may be better.
-        if chosen >= 0 and priced and -best > max(key, wanted[1]):
-            put(wanted, i, -best)
+        if chosen >= 0 and priced and -best * urgency[i] > max(key, wanted[1]):
+            put(wanted, i, -best * urgency[i])
         elif chosen >= 0:
             j = chosen
             task[filled], worker[filled], earlier[filled], latest[i] = i, j, latest[i], filled
@@ -188,8 +192,9 @@ def _fill(
             tried += price[j] * (labels[j] + given[j] < TRIAL and price[j] > cheapest)
             filled, spent, given[j] = filled + 1, spent + price[j], given[j] + 1
             pending[i], room[i] = pending[i] + max(worth[j], 1.0), room[i] - 1
+            urgency[i] *= _WAIT
             if room[i] > 0:
-                put(wanted, i, -_gain(table[i], pending[i], 1.0) * best_rate)
+                put(wanted, i, -_gain(table[i], pending[i], 1.0) * best_rate * urgency[i])
         for j in aside[:asked]:
             if given[j] < capacity[j]:
                 put(offered, j, _rank(worth[j], labels[j], given[j], price[j], turns))

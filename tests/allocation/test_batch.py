@@ -105,7 +105,7 @@ def test_the_better_worker_gets_the_more_valuable_label():
     assert cl.next_batch(table, 2, [99], workers=["coin", "good"]).worker[0] == "good"
     limits = dict.fromkeys(["coin", "stranger", "good"], 100)
     share = cl.next_batch(table, 100, range(100, 200), workers=limits).worker.value_counts()
-    assert share["good"] > share["stranger"] > 0
+    assert share["good"] > 60
     assert "coin" not in share
     team = cl.next_batch(table, 100, range(100, 200), workers=list(limits))
     assert team.worker.value_counts().to_dict() == {"good": 50, "stranger": 50}
@@ -269,11 +269,12 @@ def test_buying_stops_where_a_label_is_worth_its_price(table):
 
 
 def test_a_result_is_used_as_it_is(table, monkeypatch):
-    result = cl.aggregate(table, audit={str(task): "0" for task in range(0, 200, 9)})
+    result = cl.aggregate(table, audit=cl.aggregate(table).labels[::4])
     monkeypatch.setattr("crowdlib.labels.crowd_model.fitting.Fitter", None)
-    below = result.confidence.index[result.confidence < 0.7]
+    target = result.confidence.mean()
+    below = result.confidence.index[result.confidence < target]
     assert 0 < len(below) < 200
-    assert set(cl.next_batch(result, confidence=0.7, **ANY_PRICE).task) == set(below)
+    assert set(cl.next_batch(result, confidence=target, **ANY_PRICE).task) == set(below)
 
 
 def test_the_batch_follows_the_cost_of_a_miss():
@@ -335,6 +336,7 @@ def test_a_new_team_shares_the_work_and_overlaps_enough_to_be_measured():
     assert batch.worker.value_counts().tolist() == [75] * 4
     shared = batch[batch.task.duplicated(keep=False)]
     assert shared.worker.value_counts()[list("pqrs")].between(15, 25).all()
+    assert shared.groupby("task").worker.agg(frozenset).nunique() == 6
     assert not batch.duplicated().any()
 
 

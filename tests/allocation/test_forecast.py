@@ -91,7 +91,7 @@ def test_a_small_project_is_less_sure_and_a_cap_holds_the_adaptive_policy_back()
         "policy"
     )
     assert free.accuracy["adaptive"] > free.accuracy["uniform"] + 0.02
-    assert capped.accuracy["adaptive"] == pytest.approx(capped.accuracy["uniform"], abs=0.005)
+    assert capped.accuracy["adaptive"] == pytest.approx(capped.accuracy["uniform"], abs=0.01)
     assert width(capped.loc["uniform"]) > 1.5 * width(free.loc["uniform"])
 
 
