@@ -1,16 +1,19 @@
 """Do these workers know anything? A fit can find skill in noise, and would then buy for ever.
 
-If they guess, each new label agrees with a task's earlier ones by chance alone, however the task
-was chosen. So the excess agreement, summed over pairs of labels, is a fair test under any buying.
+Wald's sequential test compares workers who always guess with the weakest crowd worth paying, who
+know an answer with the chance s and guess otherwise. If the labels have the shares p, a task with
+n_k labels of class k has the likelihood ratio sum_k p_k (1 - s)^n (1 + s / ((1 - s) p_k))^n_k.
+A likelihood ratio does not depend on how the tasks were chosen.
 """
 
 import numpy as np
 
 from crowdlib._types import Bools
-from crowdlib.labels.tally import vote_counts
+from crowdlib.labels.tally import row_maxima, vote_counts
 from crowdlib.labels.votes import Votes
 
-_USABLE = 0.01  # The excess agreement of workers who are 57% right on a yes-or-no question.
+_WEAKEST = 0.15  # s: about 57% right on a yes-or-no question.
+_ODDS = 20.0  # Such a crowd is taken for guessers in at most one project of so many.
 
 
 def guessing(votes: Votes, known: Bools) -> bool:
@@ -18,16 +21,11 @@ def guessing(votes: Votes, known: Bools) -> bool:
 
     `known` is task by class: the accepted answers. They can show skill that agreement does not.
     """
-    counts = vote_counts(votes)
-    sizes, shares = np.einsum("tk->t", counts), np.einsum("tk->k", counts) / max(len(votes), 1)
-    pairs, chance = sizes @ (sizes - 1) / 2, shares @ shares
-    if not pairs or chance == 1:
-        return False
-    agreed = (np.einsum("tk,tk->t", counts, counts) - sizes) / 2
-    excess = agreed - (sizes - 1) * (counts @ shares - chance * sizes / 2)
-    error = np.sqrt((chance + chance**2 - 2 * np.sum(shares**3)) * pairs)
-    usable = _USABLE * min(2 * (1 - chance), 1) ** 2  # A rare class leaves less to agree on.
-    if excess.sum() > min(2.5 * np.sqrt(excess @ excess), usable * pairs - 1.645 * error):
+    shares = (np.bincount(votes.label, minlength=votes.n_classes) + 1e-9) / max(len(votes), 1)
+    scores = vote_counts(votes) * np.log1p(_WEAKEST / (1 - _WEAKEST) / shares) + np.log(shares)
+    top = row_maxima(scores)
+    log_ratio = np.sum(top[:, 0] + np.log(np.einsum("tk->t", np.exp(scores - top))))
+    if not len(votes) or log_ratio + len(votes) * np.log1p(-_WEAKEST) > -np.log(_ODDS):
         return False
     tested = votes.take(np.flatnonzero(known.any(axis=1)[votes.task]))
     expected = (known @ shares)[tested.task]
