@@ -10,7 +10,6 @@ from tempfile import TemporaryFile
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.core import cgutils, event
 from numba.extending import intrinsic, register_jitable
 from platformdirs import user_cache_path
@@ -19,9 +18,6 @@ from crowdlib._sources import source_digest
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-# A literal argument makes numba compile the kernel that it is passed to once more. These do not.
-ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdlib._jit import kernel
+from crowdlib._jit import helper, kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.allocation.policies import MAX_WEIGHT, AllocationPolicy, Priority
-from crowdlib.allocation.tree import build, pop, put, tie_broken
+from crowdlib.allocation.tree import build, pop, put
 from crowdlib.allocation.weights import Purchases, SkillPrior, revise
 
 GROWTH = 1 / 10  # Of the labels, between two sweeps.
@@ -79,10 +79,13 @@ def rank(
     return keys
 
 
-@kernel
+@helper
 def _key(priority: Priority, count: int, odds: float, weight: float, tie: float) -> float:
+    """Return a task's priority as a finite key, whose tenth digit onwards is the draw `tie`."""
     log_odds = abs(math.log(odds))
-    return tie_broken(priority(count, 700.0 if log_odds > 700 else log_odds, weight), tie)
+    value = priority(count, 700.0 if log_odds > 700 else log_odds, weight)
+    value = math.copysign(1e300, value) if abs(value) > 1e300 else value
+    return value + tie * (1e-9 * abs(value) + 1e-200)
 
 
 @kernel

@@ -11,13 +11,6 @@ from crowdlib._types import Floats
 
 
 @kernel
-def tie_broken(value: float, tie: float) -> float:
-    """Return a finite key, whose tenth digit onwards is the uniform draw `tie`."""
-    value = math.copysign(1e300, value) if abs(value) > 1e300 else value
-    return value + tie * (1e-9 * abs(value) + 1e-200)
-
-
-@kernel
 def build(tree: Floats) -> None:
     """Fill the first half from the second."""
     for node in range(len(tree) // 2 - 1, 0, -1):

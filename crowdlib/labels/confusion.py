@@ -1,24 +1,14 @@
-"""The methods that the default is compared with: majority vote, mean-field and Dawid-Skene."""
-
-from dataclasses import dataclass, field
+"""The methods that the default is compared with: majority vote and Dawid-Skene."""
 
 import numpy as np
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats
+from crowdlib.labels.one_coin import Estimate
 from crowdlib.labels.tally import arrange, normalise, vote_counts
 from crowdlib.labels.votes import Votes
 
 _FLOOR = 1e-10  # Under maximum likelihood one unseen mistake would rule a class out for good.
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """P(class | labels), task by class; the sweeps made; and whether they met the tolerance."""
-
-    probabilities: Floats = field(repr=False)
-    iterations: int
-    converged: bool
 
 
 def majority_vote(votes: Votes, gold: Bools | None = None) -> Floats:

@@ -20,21 +20,21 @@ PRIOR = (4.0, 2.0)  # The paper's crowd.
 
 
 @dataclass(frozen=True, eq=False)
-class MeanField:
-    """The result of `mean_field`.
+class Estimate:
+    """What a classic method of inference finds.
 
     Attributes
     ----------
     probabilities : P(class | labels), task by class.
-    accuracies : Each worker's estimated chance of a right answer.
     iterations : The number of sweeps made.
     converged : Whether the last sweep met the tolerance.
+    accuracies : From mean field, each worker's estimated chance of a right answer.
     """
 
     probabilities: Floats = field(repr=False)
-    accuracies: Floats = field(repr=False)
     iterations: int
     converged: bool
+    accuracies: Floats = field(default_factory=lambda: np.empty(0), repr=False)
 
 
 def weighted_vote(votes: Votes, accuracies: ArrayLike) -> Floats:
@@ -78,7 +78,7 @@ def mean_field(
     start: ArrayLike | None = None,
     tolerance: float = 1e-6,
     max_iterations: int = 1000,
-) -> MeanField:
+) -> Estimate:
     """Estimate answers and accuracies together, by repeating Eq. 2 and 3.
 
     Parameters
@@ -106,7 +106,7 @@ def mean_field(
     cell = votes.task * votes.n_classes + votes.label
     base, record = np.zeros((votes.n_tasks, votes.n_classes)), np.zeros((2, votes.n_workers))
     if gold is not None:
-        known = gold.any(axis=1)
+        known = gold.sum(axis=1) > 0
         base[known[:, None] & ~gold] = -np.inf
         for row, counted in zip(record, (gold.ravel()[cell], known[votes.task]), strict=True):
             row[:] = np.bincount(votes.worker, counted, votes.n_workers)
@@ -122,7 +122,7 @@ def mean_field(
         accuracies,
         probabilities,
     )
-    return MeanField(probabilities, accuracies, iterations, change <= tolerance)
+    return Estimate(probabilities, iterations, change <= tolerance, accuracies)
 
 
 @helper

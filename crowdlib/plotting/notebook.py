@@ -173,7 +173,7 @@ def _steady(value: float) -> float:
     return float(f"{round(value, 12):.9g}")
 
 
-def _five_digits(value: float) -> str:
+def _five_digits(value: Any) -> str:
     return f"{float(f'{_steady(value):.5g}'):z.15g}"
 
 

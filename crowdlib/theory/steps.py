@@ -73,13 +73,13 @@ def evidence(z: ArrayLike) -> Floats:
     return np.asarray(z * np.tanh(z / 2))
 
 
-def confidence_at(mean_evidence: float) -> float:
+def confidence_at(held: float) -> float:
     """Return the chance of a right answer at the |z| that holds this much `evidence`."""
     from scipy.optimize import brentq
 
-    if not mean_evidence < 40:  # The error is below rounding.
+    if not held < 40:  # The error is below rounding.
         return 1.0
-    return float(expit(brentq(lambda z: evidence(z) - mean_evidence, 0, mean_evidence + 2)))
+    return float(expit(brentq(lambda z: float(evidence(z)) - held, 0, held + 2)))
 
 
 def step_below(crowd: Crowd, z: ArrayLike) -> Floats:

@@ -41,7 +41,7 @@ class WorkerKinds:
         assert crowd.prior is not None
         total, right = np.exp(log_chances(crowd, labels)), np.arange(labels + 1)
         shares = np.array([(total * right)[1:], (total * right[::-1])[:-1]])
-        shares /= shares.sum(axis=1, keepdims=True)
+        shares = shares / shares.sum(axis=1, keepdims=True)
         likely = np.flatnonzero(shares.max(axis=0) > 1e-6)
         kinds = np.unique(np.linspace(likely[0], likely[-1], _KINDS).round().astype(int))
         # A count between two kinds is shared between them, which keeps the mean.

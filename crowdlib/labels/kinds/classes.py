@@ -10,12 +10,12 @@ from crowdlib import _checks
 from crowdlib._types import Bools, Floats
 from crowdlib.labels import intervals
 from crowdlib.labels.coding import Coded
-from crowdlib.labels.confusion import Estimate, dawid_skene, majority_vote
+from crowdlib.labels.confusion import dawid_skene, majority_vote
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.kinds.answers import Answers, miss_costs
 from crowdlib.labels.models import describe_models, model_notes, sources
-from crowdlib.labels.one_coin import mean_field
+from crowdlib.labels.one_coin import Estimate, mean_field
 from crowdlib.labels.scoring import leaders
 from crowdlib.labels.tally import add_rows, normalise
 from crowdlib.labels.votes import Votes
@@ -82,8 +82,7 @@ def estimate(votes: Votes, gold: Bools, method: str, **options: Any) -> Estimate
     if method == "dawid-skene":
         return dawid_skene(votes, gold, **options)
     if method == "mean-field":
-        fit = mean_field(votes, gold=gold, **options)
-        return Estimate(fit.probabilities, fit.iterations, fit.converged)
+        return mean_field(votes, gold=gold, **options)
     return fit_crowd(votes, gold, **options)
 
 
