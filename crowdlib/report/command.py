@@ -20,9 +20,10 @@ from crowdlib.labels.reading.read import read_labels
 from crowdlib.report.label_studio.rounds import label_studio_round
 from crowdlib.report.writing import write_report
 
-_NUMBERS = {"confidence", "size", "max_labels", "audit_size", "budget", "repeat"}
+_NUMBERS = {"confidence", "size", "max_labels", "audit_size", "budget", "prices", "repeat"}
 _FILES = {"labels", "gold", "audit", "models"}
-_LISTS = {"task", "worker", "inputs", "classes", "workers", "kind", "miss_cost", "prices"}
+_LISTS = {"task", "worker", "inputs", "classes", "workers"}
+_TABLES = {"workers", "kind", "miss_cost", "prices"}
 _NO = ("0", "no", "false")
 
 
@@ -58,10 +59,10 @@ def run(given: Namespace) -> None:
     """Write the report and print its summary, or exit with a short message."""
     live = given.command == "label-studio"
     try:
-        chosen = _chosen(vars(given), options(live))
+        picked = chosen(given, live)
         if live:
-            done = label_studio_round(given.project, **chosen)
-        report = done.report if live else write_report(_value("labels", given.labels), **chosen)
+            done = label_studio_round(given.project, **picked)
+        report = done.report if live else write_report(_value("labels", given.labels), **picked)
     except (ValueError, TypeError, OSError) as error:
         hints = [
             f"\n{name}= is {name.upper()}= for make, and --{name.replace('_', '-')} for crowdlib."
@@ -75,10 +76,11 @@ def run(given: Namespace) -> None:
     print(f"Open {report.page}", *([done.summary] if live else []), sep="\n")
 
 
-def _chosen(given: dict[str, Any], known: dict[str, tuple[Any, str]]) -> dict[str, Any]:
+def chosen(given: Namespace, live: bool) -> dict[str, Any]:
     """Return the options that were given, as flags or as make's NAME=value."""
-    texts = {name: given[name] for name in known if given[name] is not None}
-    for variable, _, text in (each.partition("=") for each in given["variable"]):
+    known = options(live)
+    texts = {name: text for name in known if (text := getattr(given, name)) is not None}
+    for variable, _, text in (each.partition("=") for each in given.variable):
         if (name := variable.lower()) not in known:
             raise ValueError(f"There is no option {variable}. See docs/report.md.")
         if text or name == "missing":
@@ -89,12 +91,12 @@ def _chosen(given: dict[str, Any], known: dict[str, tuple[Any, str]]) -> dict[st
 def _value(name: str, texts: list[str]) -> Any:
     if name in _FILES:
         return [path for text in texts for path in _files(text)]
+    items = [item for row in csv.reader(texts, skipinitialspace=True) for item in row]
+    if name in _TABLES and all("=" in item for item in items):
+        pairs = (item.rsplit("=", 1) for item in items)
+        return {key: text if name == "kind" else _number(name, text) for key, text in pairs}
     if name in _LISTS:
-        items = [item for row in csv.reader(texts, skipinitialspace=True) for item in row]
-        pairs = [item.rpartition("=") for item in items]
-        if name in ("task", "worker", "inputs", "classes") or not all(key for key, _, _ in pairs):
-            return ",".join(items) if name == "kind" else items
-        return {key: text if name == "kind" else _number(name, text) for key, _, text in pairs}
+        return items
     if len(texts) > 1:
         if name == "label":
             return texts

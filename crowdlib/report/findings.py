@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow.compute import replace_substring_regex
+from pyarrow.compute import replace_substring_regex, sort_indices
 
 from crowdlib._types import Ints
+from crowdlib.labels.audit import audit_sample
 from crowdlib.labels.coding import OTHER
 from crowdlib.labels.export import Labels
 from crowdlib.labels.result import Aggregation
@@ -15,11 +16,12 @@ from crowdlib.labels.tally import vote_counts
 
 DISPUTED, TIE, UNSURE, UNLABELLED = "doubtful gold", "tie", "low confidence", "no usable label"
 _WITNESSES = 3  # Fewer unflagged workers than this are no reason to doubt a gold answer.
+_AUDIT = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
-    """What the report says about one question. `Report` describes the tables."""
+    """What the report says about one question. docs/report.md describes the tables."""
 
     export: Labels
     aggregation: Aggregation
@@ -27,8 +29,10 @@ class Findings:
     labels: pd.DataFrame
     review: pd.DataFrame
     workers: pd.DataFrame
+    models: pd.DataFrame
     classes: pd.DataFrame
     expert: pd.DataFrame
+    audit: pd.DataFrame
     dropped: pd.DataFrame
 
 
@@ -36,18 +40,18 @@ def examine(
     export: Labels,
     result: Aggregation,
     confidence: float,
+    audit_size: int | None,
     to_buy: "pd.Series[int]",
     set_aside: "pd.Series[str]",
 ) -> Findings:
     """Return the findings, given by task the labels to buy and any reason for buying none."""
-    votes = vote_counts(result.coded.votes)
-    labels = _labels(result, votes, confidence)
+    labels = _labels(result, confidence)
     review = _review(result, labels, unlabelled(export, result))
     review = review.assign(to_buy=to_buy.reindex(review["task"], fill_value=0).array)
-    expert = review[review["task"].isin(set_aside.index) & (review["reason"] != DISPUTED)]
-    expert = expert.assign(
-        gold="", reason=expert["task"].map(set_aside), suggestion=expert["label"]
-    )
+    expert = review[review["reason"] != DISPUTED].rename(columns={"label": "suggestion"})
+    expert = expert.assign(gold="", reason=expert["task"].map(set_aside)).dropna(subset="reason")
+    if audit_size is None:  # To audit most of a small job would be to do it again.
+        audit_size = 0 if result.accuracy.audited else min(_AUDIT, (len(labels) + 1) // 2)
     return Findings(
         export,
         result,
@@ -55,95 +59,91 @@ def examine(
         labels.iloc[_natural_order(labels["task"])].reset_index(drop=True),
         review,
         _workers(result),
-        _classes(result, votes, labels),
+        result.models.rename_axis("model").reset_index(),
+        _classes(result, labels),
         expert[["task", "gold", "reason", "suggestion", "confidence", "labels"]],
+        audit_sample(result, audit_size).assign(label=""),
         _dropped(export, result),
     )
 
 
 def unlabelled(export: Labels, result: Aggregation) -> "pd.Index[str]":
-    """Return the tasks that have neither a usable label nor a known answer."""
+    """Return the tasks that have neither an answer from the labels nor a known one."""
     tasks = export.inputs.index.append(result.unlabelled).difference(result.labels.index)
     known = result.dropped["task"][result.dropped["reason"].str.startswith(("gold", "audit"))]
-    tasks = tasks.difference(pd.Index(known))
+    tasks = tasks.difference(pd.Index(known)).astype(str)
     return tasks[_natural_order(tasks.to_series())]
 
 
 def _natural_order(ids: "pd.Series[str]") -> Ints:
     """Return the order in which t2 comes before t10."""
-    padded = replace_substring_regex(pa.array(ids.astype(str)), r"(\d+)", "0" * 19 + r"\1")
-    keys = replace_substring_regex(padded, r"0*(\d{20,})", r"\1")
-    return np.asarray(pa.compute.sort_indices(keys), np.intp)
+    padded = replace_substring_regex(pa.array(ids, pa.string()), r"(\d+)", "0" * 19 + r"\1")
+    return np.asarray(sort_indices(replace_substring_regex(padded, r"0*(\d{20,})", r"\1")), np.intp)
 
 
-def with_inputs(table: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
-    """Return a table of tasks with each one's inputs, but for any that just repeats `task`."""
-    shown = inputs.reindex(table["task"], fill_value="").set_axis(table.index)
-    if "task" in shown and shown["task"].equals(table["task"]):
-        shown = shown.drop(columns="task")
-    taken = {*table.columns, *shown.columns}
-    for name in shown.columns.intersection(table.columns):
-        other = f"input {name}"
-        while other in taken:
-            other = f"input {other}"
-        shown = shown.rename(columns={name: other})
-    return pd.concat([table, shown], axis=1)
-
-
-def _labels(result: Aggregation, votes: Ints, confidence: float) -> pd.DataFrame:
+def _labels(result: Aggregation, confidence: float) -> pd.DataFrame:
+    votes, table = result.coded.votes, result.tasks[["label", "confidence", "labels"]]
     chosen = result.coded.classes.get_indexer(pd.Index(result.labels))
+    agreeing = np.bincount(votes.task[votes.label == chosen[votes.task]], minlength=len(table))
     doubtful = (result.confidence < confidence) | result.tied
-    status = pd.Index(["settled", "review", "gold"])[np.where(result.is_gold, 2, doubtful)]
-    table = result.tasks[["label", "confidence", "labels"]].reset_index()
-    return table.assign(agreeing=votes[np.arange(len(votes)), chosen].astype(int), status=status)
+    place = np.select([result.is_audit, result.is_gold, doubtful], [0, 1, 2], 3)
+    status = pd.Index(["audit", "gold", "review", "settled"])[place]
+    table = pd.concat([table.assign(agreeing=agreeing, status=status), result.scores], axis=1)
+    return table.reset_index()
 
 
 def _review(result: Aggregation, labels: pd.DataFrame, unlabelled: "pd.Index[str]") -> pd.DataFrame:
-    classes, cast = result.coded.classes, result.coded.votes
-    credible = (result.workers["flag"] == "none").to_numpy()[cast.worker]
-    votes = vote_counts(cast.take(np.flatnonzero(credible & result.is_gold.to_numpy()[cast.task])))
-    given, backing = votes.sum(axis=1), np.einsum("tk,tk->t", votes, result.coded.gold)
-    disputed = (given >= _WITNESSES) & (2 * backing < given)
+    votes, names = result.coded.votes, result.probabilities.columns
+    witness = (result.workers["flag"] == "none").to_numpy()[votes.worker]
+    witness &= result.is_gold.to_numpy()[votes.task]
+    against = witness & (result.right <= 0.5)
+    given, contrary = (np.bincount(votes.task, each, len(labels)) for each in (witness, against))
+    disputed = (given >= _WITNESSES) & (2 * contrary > given)
     rows = np.flatnonzero(disputed | (labels["status"] == "review").to_numpy())
-    table = labels.iloc[rows]
-    support = np.where(disputed[rows, None], votes[rows], result.probabilities.to_numpy()[rows])
-    support[np.arange(len(rows)), classes.get_indexer(pd.Index(table["label"]))] = -1
     kind = np.select([disputed[rows], result.tied.to_numpy()[rows]], [0, 1], 2)
-    table = table.assign(
-        reason=pd.Index([DISPUTED, TIE, UNSURE])[kind],
-        runner_up=classes.where(classes != OTHER, "")[support.argmax(axis=1)],
-    )
+    table = labels.iloc[rows].assign(reason=pd.Index([DISPUTED, TIE, UNSURE])[kind], runner_up="")
+    if not result.coded.wide:
+        objections = vote_counts(votes.take(np.flatnonzero(against)))[rows]
+        support = np.where(kind[:, None] == 0, objections, result.probabilities.to_numpy()[rows])
+        support[np.arange(len(rows)), names.get_indexer(pd.Index(table["label"]))] = -1
+        table["runner_up"] = names.where(names != OTHER, "")[support.argmax(axis=1)]
     place = np.argsort(_natural_order(table["task"]))
     table = table.iloc[np.lexsort((place, table["confidence"].round(9), kind > 0))]
     blank = {"reason": UNLABELLED, "label": "", "confidence": np.nan, "runner_up": "", "labels": 0}
-    missing = pd.DataFrame({"task": unlabelled.astype(str), **blank})
+    missing = pd.DataFrame({"task": unlabelled, **blank})
     return pd.concat([table[missing.columns], missing], ignore_index=True)
 
 
 def _workers(result: Aggregation) -> pd.DataFrame:
-    votes = result.coded.votes
-    tested = result.is_gold.to_numpy()[votes.task]
-    passed = result.coded.gold[votes.task, votes.label]
-    table = result.workers[["flag", "accuracy", "low", "high", "labels"]].assign(
+    """Order workers by the top of their interval, which is low only for those known to be poor."""
+    votes, first = result.coded.votes, ["flag", "accuracy", "low", "high", "labels"]
+    tested = (result.is_gold | result.is_audit).to_numpy()[votes.task]
+    table = result.workers[list(dict.fromkeys([*first, *result.workers.columns]))].assign(
         gold_answered=np.bincount(votes.worker[tested], minlength=votes.n_workers),
-        gold_right=np.bincount(votes.worker[passed], minlength=votes.n_workers),
+        gold_right=np.bincount(votes.worker[tested & (result.right > 0.5)], None, votes.n_workers),
     )
     return table.iloc[np.lexsort((table["high"], table["flag"] == "none"))].reset_index()
 
 
-def _classes(result: Aggregation, votes: Ints, labels: pd.DataFrame) -> pd.DataFrame:
-    others = result.counts.to_numpy() - 1
-    weight = np.divide(1, others, out=np.zeros(len(others)), where=others > 0)
-    compared = pd.Series(votes[others > 0].sum(axis=0), result.coded.classes)
-    echoed = np.einsum("t,tk,tk->k", weight, votes, votes) - weight @ votes
-    by_class = labels.assign(settled=labels["status"] != "review").groupby("label")
-    table = by_class.agg(
-        tasks=("task", "size"), settled=("settled", "sum"), confidence=("confidence", "mean")
-    ).reindex(compared.index)
-    table = table.fillna({"tasks": 0, "settled": 0}).astype({"tasks": int, "settled": int})
-    table = table.assign(agreement=echoed / compared)
-    table = table[table["tasks"] + votes.sum(axis=0) > 0]
-    return pd.DataFrame(table.sort_values("tasks", ascending=False, kind="stable").reset_index())
+def _classes(result: Aggregation, labels: pd.DataFrame) -> pd.DataFrame:
+    mistakes = result.confusion.mask(np.eye(len(result.confusion), dtype=bool), 0)
+    mistaken_for = mistakes.idxmax(axis=1).where(mistakes.max(axis=1) > 0, "").astype(str)
+    table = result.classes.assign(mistaken_for=mistaken_for, mistaken=mistakes.max(axis=1))
+    if not result.coded.wide:
+        votes, others = vote_counts(result.coded.votes), result.counts.to_numpy() - 1
+        weight = np.divide(1, others, out=np.zeros(len(others)), where=others > 0)
+        echoed = np.einsum("t,tk,tk->k", weight, votes, votes) - weight @ votes
+        by_class = labels.assign(settled=labels["status"] != "review").groupby("label")
+        counts = by_class.agg(tasks=("task", "size"), settled=("settled", "sum"))
+        table = counts.reindex(table.index, fill_value=0).assign(
+            confidence=by_class["confidence"].mean(),
+            agreement=echoed / pd.Series(votes[others > 0].sum(axis=0), table.index),
+            **table,
+        )
+    table = table[table.index != OTHER].rename_axis("label").reset_index()
+    if result.kind == "rating":
+        return table
+    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
 
 
 def _dropped(export: Labels, result: Aggregation) -> pd.DataFrame:

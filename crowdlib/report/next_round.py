@@ -2,60 +2,95 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from crowdlib.allocation.batch import expert_tasks, next_batch
+from crowdlib.allocation.batch import NOT_WORTH_IT, expert_tasks, next_batch
+from crowdlib.allocation.forecast.curves import MAX_BUDGET, forecast
 from crowdlib.labels.export import Labels
 from crowdlib.labels.result import Aggregation
 from crowdlib.report.findings import unlabelled
 from crowdlib.report.upload import UploadFile, upload_file
+from crowdlib.tables.ids import as_texts
+
+_HELPS = 0.1  # Buying cannot help if many more labels would mend less than this share of errors.
+_NOT_SEEN = ["no answer", "draft", "prediction"]  # After any other dropped answer, they have met.
+
+
+class Prospect(NamedTuple):
+    """The accuracy now, and its forecast at a much larger number of labels on every task."""
+
+    now: float
+    labels: int
+    then: float
 
 
 @dataclass(frozen=True, eq=False)
 class NextRound:
     """`batch` has task and to_buy, and for a team a row per label with its worker.
 
-    `to_buy` is by task. `set_aside` has, by question and then by task, why no label is bought.
+    `to_buy` is by task. `set_aside` has, by question and then by task, why an expert is needed.
+    `reason` says why the batch is no longer. `futile` is the forecast, if it advises against it.
     """
 
     batch: pd.DataFrame
     to_buy: "pd.Series[int]"
     set_aside: "dict[str, pd.Series[str]]"
     upload: UploadFile | None
+    reason: str
+    errors_prevented: float
+    futile: Prospect | None
 
 
 def plan_round(
-    exports: Mapping[str, Labels],
-    results: Mapping[str, Aggregation],
-    confidence: float,
-    **buying: Any,
+    exports: Mapping[str, Labels], results: Mapping[str, Aggregation], **buying: Any
 ) -> NextRound:
     """Return the round that `next_batch` chooses, given its options in `buying`."""
-    export, result = next(zip(exports.values(), results.values(), strict=True))
-    tasks = result.labels.index.append(unlabelled(export, result))
-    orders = next_batch(result, tasks=tasks, confidence=confidence, **buying)
-    team = buying["workers"]
-    set_aside = {}
-    for name, result in results.items():
-        aside = expert_tasks(result, confidence=confidence, max_labels=buying["max_labels"])
-        set_aside[name] = aside.set_index("task")["reason"]
-    if team:  # A skipped or rejected answer is no vote, but that worker cannot be asked again.
-        seen = pd.concat([table for each in exports.values() for table in _answers(each)])
-        seen = seen[seen["worker"].isin(list(team))].drop_duplicates()
-        pairs = pd.MultiIndex.from_frame(orders[["task", "worker"]])
-        orders = orders[~pairs.isin(pd.MultiIndex.from_frame(seen))]
-        met = seen["task"].value_counts()
-        done = pd.Series("the whole team has seen it", met.index[met == len(set(team))])
-        set_aside = {name: done.combine_first(aside) for name, aside in set_aside.items()}
+    export, confidence = next(iter(exports.values())), buying["confidence"]
+    new = [unlabelled(exports[question], result) for question, result in results.items()]
+    tasks = new[0].append([*new[1:], *(result.labels.index for result in results.values())])
+    seen = pd.concat(
+        table[["task", "worker"]]
+        for each in exports.values()
+        for table in (each.table, each.dropped[~each.dropped["reason"].isin(_NOT_SEEN)])
+    )
+    orders = next_batch(list(results.values()), tasks=tasks.unique(), seen=seen, **buying)
     to_buy = orders.groupby("task", sort=False).size().rename("to_buy")
-    batch = orders.assign(to_buy=1).reset_index(drop=True) if team else to_buy.reset_index()
+    team = "worker" in orders
+    batch = orders.assign(to_buy=1) if team else to_buy.reset_index()
+    if "price" in orders and not team:
+        batch["price"] = orders.groupby("task", sort=False)["price"].sum().array
+
+    futile = _futile(results) if len(batch) and not any(map(len, new)) else None
+    reasons = pd.Series(NOT_WORTH_IT, to_buy.index if futile else [], dtype=str)
+    if team:
+        members = set(as_texts(list(buying["workers"] or buying["prices"])))
+        met = seen[seen["worker"].isin(members)].drop_duplicates()["task"].value_counts()
+        done = pd.Series("the whole team has seen it", met.index[met == len(members)])
+        reasons = reasons.combine_first(done)
+    set_aside = {
+        question: expert_tasks(result, confidence=confidence, max_labels=buying["max_labels"])
+        .set_index("task")["reason"]
+        .combine_first(reasons)
+        for question, result in results.items()
+    }
     copies_repeat = team and export.platform == "Label Studio"
     upload = None if copies_repeat else upload_file(export, to_buy.reset_index())
-    return NextRound(batch, to_buy, set_aside, upload)
+    why, prevented = orders.attrs["reason"], orders.attrs["errors_prevented"]
+    return NextRound(batch, to_buy, set_aside, upload, why, prevented, futile)
 
 
-def _answers(export: Labels) -> list[pd.DataFrame]:
-    given = export.dropped[~export.dropped["reason"].isin(["no answer", "draft", "prediction"])]
-    return [table[["task", "worker"]] for table in (export.table, given)]
+def _futile(results: Mapping[str, Aggregation]) -> Prospect | None:
+    """Return the first question's forecast, if more labels can help no question."""
+    prospects = []
+    for result in results.values():
+        now, labels = result.accuracy.estimate, min(round(2 * result.counts.mean()) + 5, MAX_BUDGET)
+        try:
+            then = forecast(result, labels)["accuracy"][0]
+        except ValueError:  # There is too little to forecast from, so more labels will tell.
+            return None
+        if not then - now < _HELPS * (1 - now):
+            return None
+        prospects.append(Prospect(now, labels, then))
+    return prospects[0]

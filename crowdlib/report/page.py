@@ -43,6 +43,7 @@ def render(
     )
     environment.filters |= {"percent": percent, "counted": counted}
     environment.filters["number"] = lambda value: "" if pd.isna(value) else f"{value:,}"
+    environment.filters["score"] = lambda value: "" if pd.isna(value) else f"{value:z.4g}"
     environment.tests["image"] = _INLINE_IMAGE.fullmatch
     homes = [*dict.fromkeys(source.parent for source in sources), Path()]
     environment.filters["pieces"] = lambda text: _pieces(text, homes, folder)
@@ -55,6 +56,7 @@ def render(
         files=files,
         rows=_rows,
         bands=_bands,
+        with_models=_with_models,
     )
 
 
@@ -88,6 +90,11 @@ def _pieces(text: str, homes: Sequence[Path], folder: Path | None) -> list[tuple
         for path in filter(isfile, (home / text for home in homes)):
             return [(text, quote(Path(relpath(path.resolve(), folder.resolve())).as_posix()))]
     return [(piece, piece * (place % 2)) for place, piece in enumerate(_ADDRESS.split(text))]
+
+
+def _with_models(found: Findings) -> pd.DataFrame:
+    models = found.models.rename(columns={"model": "worker"}).assign(flag="model")
+    return pd.concat([models, found.workers]) if len(models) else found.workers
 
 
 def _bands(found: Findings) -> list[tuple[str, str, int]]:

@@ -11,9 +11,41 @@ from crowdlib.tables.formulas import guard
 
 MAX_WORKBOOK_CELLS = 500_000  # Beyond this, the workbook would take longer than all the rest.
 _DIGITS = 6
+_READ_BACK = ("question", "gold", "weight")  # No input may pose as one of these in a sheet.
 
 
-def as_csv(table: pd.DataFrame) -> bytes:
+def table_files(
+    tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], inputs: pd.DataFrame
+) -> dict[str, bytes]:
+    """Return the files for a report's tables, by file name. `names` has that of each table."""
+    needless = {"models", "audit", *["expert"] * (names["expert"] != "expert.csv")}
+    tables = {
+        name: table if name == "dropped" or "task" not in table else _with_inputs(table, inputs)
+        for name, table in tables.items()
+        if len(table) or name not in needless
+    }
+    files = {names[name]: _as_csv(table) for name, table in tables.items()}
+    tables.pop("audit", None)  # It would lie beside the crowd's answers.
+    if sum(table.size for table in tables.values()) <= MAX_WORKBOOK_CELLS:
+        files["tables.xlsx"] = _as_workbook(tables)
+    return files
+
+
+def _with_inputs(table: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
+    """Return a table of tasks with each one's inputs, but for any that just repeats `task`."""
+    shown = inputs.reindex(table["task"], fill_value="").set_axis(table.index)
+    if "task" in shown and shown["task"].equals(table["task"]):
+        shown = shown.drop(columns="task")
+    taken = {*table.columns, *shown.columns}
+    for name in shown.columns.intersection([*table.columns, *_READ_BACK]):
+        other = f"input {name}"
+        while other in taken:
+            other = f"input {other}"
+        shown = shown.rename(columns={name: other})
+    return pd.concat([table, shown], axis=1)
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
     """Return a table in UTF-8, marked as such for Excel if any character needs that."""
     from pyarrow import csv
 
@@ -27,7 +59,7 @@ def as_csv(table: pd.DataFrame) -> bytes:
     return data if data.isascii() else b"\xef\xbb\xbf" + data
 
 
-def as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
+def _as_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
     """Return a sheet per table. Cells have types here, so 007 and =1+1 stay as they are."""
     from xlsxwriter import Workbook
 

@@ -12,6 +12,11 @@ from crowdlib.report.next_round import NextRound
 
 # Krippendorff's rule of thumb puts the lines at 0.8 and 0.667. Many crowds are below both.
 _AGREEMENT = [(0.8, "high"), (0.667, "good"), (0.4, "moderate"), (-math.inf, "low")]
+_KINDS = {
+    "class": "Each answer is one class.",
+    "rating": "Each answer is a rating.",
+    "multiple": "Each answer is a set of ticked boxes, and is right only if all of them are.",
+}
 
 
 class Figure(NamedTuple):
@@ -70,53 +75,69 @@ def counted(number: int, noun: str) -> str:
 
 def summarise(parts: Mapping[str, Findings], plan: NextRound, names: Mapping[str, str]) -> Summary:
     """Return what a manager needs to know. `names` has each table's file."""
-    notes = (note for found in parts.values() for note in found.export.notes)
-    verdicts = {question: _verdict(found, names) for question, found in parts.items()}
+    verdicts = {
+        question: Verdict(*_accuracy(one), _figures(one), _steps(one, names), _cautions(one))
+        for question, one in parts.items()
+    }
+    notes = (
+        note if all(note in each.aggregation.notes for each in parts.values()) else f"{q}: {note}"
+        for q, found in parts.items()
+        for note in found.aggregation.notes
+    )
     return Summary(verdicts, _buying(plan), tuple(dict.fromkeys(notes)))
 
 
 def _buying(plan: NextRound) -> str:
     if plan.batch.empty:
-        return "Buy no more labels."
+        return f"Buy no more labels. {plan.reason}"
+    if plan.futile:
+        now, labels, then = plan.futile
+        return (
+            f"More labels from these workers are unlikely to help: with {labels} a task, the "
+            f"forecast accuracy is {percent(then, 1)}, against {percent(now, 1)} now. Turn to an "
+            "expert or to clearer instructions, rather than to the next batch."
+        )
     labels, tasks = counted(plan.to_buy.sum(), "more label"), counted(len(plan.to_buy), "task")
-    return f"Buy {labels} on {tasks}, then run the report again."
+    cost = f" for {plan.batch['price'].sum():,.2f}" if "price" in plan.batch else ""
+    mended = round(plan.errors_prevented)
+    gain = f" That should prevent about {counted(mended, 'wrong answer')}." if mended else ""
+    return f"Buy {labels} on {tasks}{cost}, then run the report again.{gain}"
 
 
-def _verdict(found: Findings, names: Mapping[str, str]) -> Verdict:
-    status, reasons = found.labels["status"], found.review["reason"]
-    total = len(status) + int((reasons == UNLABELLED).sum())
-    settled, gold = int((status != "review").sum()), int((status == "gold").sum())
-    headline = (
-        f"{settled:,} of {counted(total, 'task')} ({percent(settled / total)}) "
-        f"{'is' if settled == 1 else 'are'} settled, "
-        f"with a confidence of {100 * found.confidence:g}% or more."
-    )
-    known = counted(gold, "known answer") if gold else "No known answers"
+def _accuracy(found: Findings) -> tuple[str, str]:
+    """Return the headline, and the line on what it rests on."""
+    result, accuracy = found.aggregation, found.aggregation.accuracy
     scope = (
-        f"{counted(found.labels['labels'].sum(), 'label')} from "
-        f"{counted(len(found.workers), 'worker')}, {found.labels['labels'].mean():.1f} a task. "
-        f"{known} (gold). {counted(len(found.dropped), 'answer')} left out."
+        f"{counted(result.counts.sum(), 'label')} from {counted(len(found.workers), 'worker')} "
+        f"on {counted(len(result.counts), 'task')}, {result.counts.mean():.1f} a task. "
+        f"{counted(result.is_gold.sum(), 'gold answer')}. {_KINDS[result.kind]}"
     )
-    return Verdict(headline, scope, _figures(found), _steps(found, names), _cautions(found))
+    if math.isnan(accuracy.estimate):
+        return "Every task with a label has a known answer.", scope
+    if result.kind == "rating" and result.coded.wide:
+        scope += " A score counts as right within a tenth of the range."
+    estimate, low, high = map(percent, (accuracy.estimate, accuracy.low, accuracy.high))
+    audit = f"measured by an audit of {counted(result.is_audit.sum(), 'task')}"
+    basis = audit if accuracy.audited else "not measured: there is no audit yet"
+    return f"Accuracy is about {estimate} (90% interval: {low} to {high}), {basis}.", scope
 
 
 def _figures(found: Findings) -> list[Figure]:
-    result, labels = found.aggregation, found.labels
-    inferred = labels["confidence"][labels["status"] != "gold"]
-    wrong = (
-        f"about {round((1 - inferred).sum()):,} wrong in {counted(len(inferred), 'crowd answer')}"
-    )
-    accuracy = percent(min(inferred.mean(), 0.9999), 1), wrong
+    result, flags = found.aggregation, found.workers["flag"]
+    settled = (found.labels["status"] != "review").sum()
+    total = len(found.labels) + (found.review["reason"] == UNLABELLED).sum()
+    sure = f"{settled:,} of {total:,}, known or {100 * found.confidence:g}% sure"
     word = next((word for least, word in _AGREEMENT if result.alpha >= least), None)
-    alpha = f"{word}, allowing for chance" if word else "all labels are the same"
-    agreement = percent(result.agreement), alpha
-    flags = found.workers["flag"]
+    agreement = f"{result.alpha:z.2f}", f"{word}: Krippendorff's alpha, 0 for chance and 1 at best"
     tiles = {
-        "Expected accuracy": accuracy if len(inferred) else ("100%", "every task has gold"),
+        "Tasks settled": (percent(settled / total), sure),
         "Tasks to review": (f"{len(found.review):,}", _tally(found.review["reason"])),
         "Workers flagged": (f"{(flags != 'none').sum():,}", _tally(flags[flags != "none"])),
-        "Workers agree": agreement if agreement[0] else ("n/a", "no task has two labels"),
+        "Agreement": agreement if word else ("n/a", "no task has two labels, or all are the same"),
     }
+    if len(found.models):
+        saved = f"people's labels, by {counted(len(found.models), 'model')}"
+        tiles["Labels saved"] = f"{result.labels_saved:,.0f}", saved
     return [Figure(value, name, remark) for name, (value, remark) in tiles.items()]
 
 
@@ -127,6 +148,11 @@ def _tally(kinds: "pd.Series[str]") -> str:
 def _steps(found: Findings, names: Mapping[str, str]) -> list[str]:
     steps = []
     flagged = found.workers["labels"][found.workers["flag"] != "none"]
+    if len(found.audit):
+        steps.append(
+            f"Measure the accuracy: have someone you trust fill in {names['audit']}, "
+            f"{counted(len(found.audit), 'task')} drawn at random, then run the report again."
+        )
     if len(found.expert):
         tasks = counted(len(found.expert), "task")
         steps.append(f"Have an expert fill in {names['expert']}: {tasks} left unsettled.")
@@ -142,17 +168,15 @@ def _steps(found: Findings, names: Mapping[str, str]) -> list[str]:
 
 
 def _cautions(found: Findings) -> list[str]:
-    cautions = []
-    labels, result = found.labels, found.aggregation
-    if (alone := ((labels["labels"] == 1) & (labels["status"] != "gold")).mean()) > 0.5:
+    cautions, result = [], found.aggregation
+    alone = ((result.counts == 1) & ~result.is_gold).mean()
+    if alone > 0.5 and not result.accuracy.audited:
         cautions.append(
             f"{percent(alone)} of the tasks have a single label, so their confidence rests "
             "largely on what is assumed of an unchecked worker."
         )
-    if len(found.classes) > max(20, labels["labels"].sum() / 10):
+    if result.kind == "class" and len(found.classes) > max(20, result.counts.sum() / 10):
         cautions.append(f"There are {len(found.classes):,} classes. Is the answer free text?")
-    if not result.is_gold.any():
-        cautions.append("With no gold answers, a mistake that most workers share cannot be seen.")
     if not result.converged:
         cautions.append("The fit did not converge, so treat the confidence as rough.")
     return cautions

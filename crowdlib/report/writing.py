@@ -1,6 +1,5 @@
 """Reading an export, examining each question, and writing the page and the tables."""
 
-import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,21 +9,22 @@ import pandas as pd
 
 from crowdlib._types import PathName
 from crowdlib.allocation.batch import SETTLED
-from crowdlib.labels.aggregation import aggregate
+from crowdlib.campaign.store import is_campaign
+from crowdlib.campaign.tables import read_campaign
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.files import as_sources
-from crowdlib.labels.reading.gold import read_known
-from crowdlib.labels.reading.read import read_labels
-from crowdlib.labels.result import Aggregation
-from crowdlib.report.findings import Findings, examine, with_inputs
+from crowdlib.labels.reading.read import read_questions
+from crowdlib.report.evidence import SHEETS, fit_questions, listed
+from crowdlib.report.findings import Findings, examine
 from crowdlib.report.folder import Folder
 from crowdlib.report.next_round import plan_round
 from crowdlib.report.page import render
-from crowdlib.report.spreadsheets import MAX_WORKBOOK_CELLS, as_csv, as_workbook
+from crowdlib.report.spreadsheets import table_files
 from crowdlib.report.summary import summarise
+from crowdlib.tables.known import Known
 from crowdlib.tables.sources import Source
 
-_BY_QUESTION = ("labels", "review", "workers", "classes", "expert", "dropped")
+_BY_QUESTION = ("labels", "review", "workers", "models", "classes", "expert", "audit", "dropped")
 _PAGE = "report.html"
 
 
@@ -38,7 +38,8 @@ class Report(Findings):
     ----------
     summary, notes : The page's first screen as text, and what was noticed on the way.
     html, page : The page, and its path if it was written.
-    labels, review, workers, classes, next_batch, expert, dropped : The tables of docs/report.md.
+    labels, review, workers, models, classes, next_batch, expert, audit, dropped : The tables.
+    worth_buying : Whether there is a next batch, and the forecast says that it can help.
     confidence : The confidence at which a task counts as settled.
     export, aggregation : The results of `read_labels` and `aggregate` for the first question.
     questions : By question, its own `export`, `aggregation` and tables.
@@ -54,6 +55,7 @@ class Report(Findings):
     """
 
     next_batch: pd.DataFrame
+    worth_buying: bool
     questions: dict[str, Findings]
     summary: str
     notes: tuple[str, ...]
@@ -65,14 +67,23 @@ class Report(Findings):
 
 
 def write_report(
-    labels: Labels | Source | Iterable[Source],
+    labels: Labels | Mapping[str, Labels] | Source | Iterable[Source],
     output: PathName | None = "report",
     *,
-    gold: Source | Iterable[Source] | None = None,
+    gold: "Source | Known | Iterable[Source] | None" = None,
+    audit: "Source | Known | Iterable[Source] | None" = None,
+    audit_size: int | None = None,
+    models: Any = None,
+    content: Any = None,
+    kind: str | Mapping[str, str] | None = None,
+    classes: Collection[Any] | None = None,
+    miss_cost: Mapping[Any, float] | None = None,
     confidence: float = SETTLED,
     size: int | None = None,
     max_labels: int | None = None,
-    workers: Collection[str] | None = None,
+    workers: Collection[Any] | None = None,
+    budget: float | None = None,
+    prices: Mapping[Any, float] | float | None = None,
     **reading: Any,
 ) -> Report:
     """Write report.html, its tables and the next batch into a folder, and return them.
@@ -83,13 +94,23 @@ def write_report(
 
     Parameters
     ----------
-    labels : An export, a DataFrame, a list of batches, or the result of `read_labels`.
+    labels : An export, a DataFrame, a list of batches, a campaign's file, or the result of
+        `read_labels` or `read_questions`.
     output : The folder to write to.
     gold : Files or tables of known answers, chosen in any way.
+    audit : Files or tables of known answers, for tasks drawn at random.
+    audit_size : The tasks to draw for an audit. By default up to 100, if there is no audit yet.
+    models : Files of models' predictions, laid out like labels; or what `aggregate` takes.
+    content : The input column with each task's text, for a classifier; or what `aggregate` takes.
+    kind : class, rating or multiple, for all questions or by question. By default it is detected.
+    classes : All the classes, in order.
+    miss_cost : By class, the cost of missing one, where other mistakes cost 1.
     confidence : A task below this is not settled, and gets more labels or an expert.
     size : The most labels in the next batch.
     max_labels : The most labels that a task may have in all.
-    workers : The team, or the most labels that each will give. The batch then names them.
+    workers : The team, or by worker the most labels that each will give. The batch names them.
+    budget : The most to spend on the next batch.
+    prices : The price of a label: one number, or by worker.
     **reading : The options of `read_labels`.
 
     Examples
@@ -102,73 +123,67 @@ def write_report(
     ...     cl.write_report(table, folder).page.name
     'report.html'
     """
-    sources = [] if isinstance(labels, Labels) else as_sources(labels)
-    golds = [] if gold is None else as_sources(gold)
-    if not isinstance(labels, Labels):
-        labels = read_labels(sources, **reading)
-    elif reading:
-        raise TypeError(f"labels is already read: give {', '.join(reading)} to read_labels")
-    exports = {labels.question: labels}
-    folder = None
+    exports, sources = _read(labels, reading)
+    folder, sheets = None, {name: list[Path]() for name in SHEETS}
     if output is not None:
-        folder = Folder(Path(output).expanduser(), exports.values(), _paths([*sources, *golds]))
-    sheets = folder.edited("expert") if folder else []
-    results = {name: _aggregate(export, [*sheets, *golds]) for name, export in exports.items()}
-    buying = {"size": size, "max_labels": max_labels, "workers": workers}
-    plan = plan_round(exports, results, confidence, **buying)
+        inputs = _paths([*sources, *listed(gold), *listed(audit), *listed(models)])
+        folder = Folder(Path(output).expanduser(), exports.values(), inputs)
+        sheets = {name: folder.edited(sheet) for name, (sheet, _) in SHEETS.items()}
+    evidence = {"gold": gold, "audit": audit, "models": models, "content": content}
+    evidence |= {"kind": kind, "classes": classes, "miss_cost": miss_cost}
+    campaign = next(filter(is_campaign, _paths(sources)), None)
+    results = fit_questions(exports, campaign, sheets, reading, **evidence)
+    limits = {"size": size, "max_labels": max_labels, "budget": budget}
+    plan = plan_round(
+        exports, results, confidence=confidence, workers=workers, prices=prices, **limits
+    )
     parts = {
-        name: examine(exports[name], result, confidence, plan.to_buy, plan.set_aside[name])
-        for name, result in results.items()
+        q: examine(exports[q], result, confidence, audit_size, plan.to_buy, plan.set_aside[q])
+        for q, result in results.items()
     }
     first = next(iter(parts.values()))
     tables = {name: _joined(parts, name) for name in _BY_QUESTION} | {"next_batch": plan.batch}
-    names = {name: f"{name}.csv" for name in tables}
-    files: dict[str, bytes] = {}
+    names, files = {name: f"{name}.csv" for name in tables}, {}
     if folder:
-        names["expert"] = folder.free_name("expert")
-        files = _table_files(tables, names, first.export.inputs)
+        names |= {sheet: folder.free_name(sheet) for sheet, _ in SHEETS.values()}
+        files = table_files(tables, names, first.export.inputs)
         files |= {plan.upload.name: plan.upload.data} if plan.upload else {}
-    summary = summarise(parts, plan, names)
-    html = render(parts, plan, summary, _paths(sources), names, list(files), folder and folder.path)
+    summary, place = summarise(parts, plan, names), folder.path if folder else None
+    html = render(parts, plan, summary, _paths(sources), names, list(files), place)
     if folder:
         folder.write(files | {_PAGE: html.encode(errors="replace")})
     return Report(
         **vars(first) | tables,
+        worth_buying=len(plan.batch) > 0 and not plan.futile,
         questions=parts,
         summary=str(summary),
         notes=summary.notes,
         html=html,
-        page=folder.path / _PAGE if folder else None,
+        page=place / _PAGE if place else None,
     )
 
 
-def _aggregate(export: Labels, gold: list[Source]) -> Aggregation:
-    if export.table.empty:
-        reasons = export.dropped["reason"].value_counts()
-        listed = ", ".join(f"{reason} ({n:,})" for reason, n in reasons.items())
-        raise ValueError(f"No answer is left to report on. Left out: {listed or 'none'}.")
-    with warnings.catch_warnings():  # The notes say the same, and are on the page.
-        warnings.filterwarnings("ignore", "Gold ")
-        return aggregate(export, read_known(gold, export))
+def _read(labels: Any, reading: dict[str, Any]) -> tuple[Mapping[str, Labels], list[Source]]:
+    """Return the labels by question, and the sources that were read for them."""
+    sources = [] if isinstance(labels, Labels | Mapping) else as_sources(labels)
+    if any(map(is_campaign, sources)):
+        if reading or sources[1:]:
+            raise ValueError("A campaign's file is read alone, and with no options for reading")
+        labels = read_campaign(_paths(sources)[0])[0]
+    elif sources:
+        return read_questions(sources, **reading), sources
+    elif reading:
+        raise TypeError(f"labels is already read: give {', '.join(reading)} to read_labels")
+    read = [labels] if isinstance(labels, Labels) else list(labels.values())
+    if not read or not all(isinstance(each, Labels) for each in read):
+        raise TypeError("A dict of labels must be the result of read_questions")
+    return {each.question: each for each in read}, sources
 
 
 def _joined(parts: Mapping[str, Findings], name: str) -> pd.DataFrame:
     tables = {question: getattr(part, name) for question, part in parts.items()}
     table = pd.concat(tables, names=["question"]).reset_index(level=0, drop=len(parts) == 1)
     return pd.DataFrame(table.reset_index(drop=True))
-
-
-def _table_files(
-    tables: Mapping[str, pd.DataFrame], names: Mapping[str, str], inputs: pd.DataFrame
-) -> dict[str, bytes]:
-    tables = {
-        name: with_inputs(table, inputs) if "task" in table and name != "dropped" else table
-        for name, table in tables.items()
-    }
-    files = {names[name]: as_csv(table) for name, table in tables.items()}
-    if sum(table.size for table in tables.values()) <= MAX_WORKBOOK_CELLS:
-        files["tables.xlsx"] = as_workbook(tables)
-    return files
 
 
 def _paths(sources: Iterable[object]) -> list[Path]:

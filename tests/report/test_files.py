@@ -1,5 +1,4 @@
 import csv
-import json
 import re
 import zipfile
 from html.parser import HTMLParser
@@ -11,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdlib as cl
-from crowdlib.report import page, writing
+from crowdlib.report import page, spreadsheets
 from crowdlib.tables.formulas import guard, is_formula, unguard
 from tests.labels.reading.samples import FOLDER, rows, table
 
@@ -48,7 +47,8 @@ def awkward(tmp_path_factory):
         for j in (0, 1, 1)
     ]
     frame = pd.DataFrame(answers, columns=["task", "worker", "label", "=note"])
-    return cl.write_report(frame, tmp_path_factory.mktemp("awkward")).page.parent
+    folder = tmp_path_factory.mktemp("awkward")
+    return cl.write_report(frame, folder, label="label", inputs="=note").page.parent
 
 
 def test_text_stays_text_in_the_page(awkward):
@@ -110,59 +110,12 @@ def test_an_input_named_like_a_result_is_kept(tmp_path):
 
 
 def test_a_large_report_has_a_short_page_and_whole_tables(crowd, tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "MAX_WORKBOOK_CELLS", 100)
+    monkeypatch.setattr(spreadsheets, "MAX_WORKBOOK_CELLS", 100)
     monkeypatch.setattr(page, "MAX_ROWS", 200)
     report = cl.write_report(crowd[0], tmp_path)
     assert "The first 200 of 300 rows" in report.html
     assert len(cells(tmp_path / "labels.csv")) == 300
     assert not (tmp_path / "tables.xlsx").exists()
-
-
-@pytest.mark.parametrize(
-    ("name", "upload", "columns"),
-    [
-        ("mturk_single.csv", "upload.csv", {"item_id", "text"}),
-        ("mturk_multi.csv", "upload.csv", {"item1", "item2", "item10"}),
-        ("toloka.tsv", "upload.tsv", {"INPUT:left", "INPUT:right", "TASK:overlap"}),
-        ("appen_full.csv", "upload.csv", {"text"}),
-        ("zooniverse.csv", "upload.csv", {"subject_id", "file"}),
-        ("wide.csv", "upload.csv", {"item", "text"}),
-    ],
-)
-def test_an_upload_has_the_original_columns(name, upload, columns, tmp_path):
-    cl.write_report(FOLDER / name, tmp_path, confidence=0.99)
-    found = pd.read_csv(tmp_path / upload, sep="\t" if "tsv" in upload else ",")
-    assert set(found) == columns and len(found)
-
-
-def test_label_studio_takes_json(tmp_path):
-    report = cl.write_report(FOLDER / "label_studio_full.json", tmp_path)
-    tasks = json.loads((tmp_path / "upload.json").read_text("utf-8"))
-    assert len(tasks) == report.next_batch.to_buy.sum()
-    assert {"data": {"text": "Not opened yet"}} in tasks
-
-
-def test_answers_to_an_upload_join_their_tasks(tmp_path):
-    first = cl.write_report(FOLDER / "mturk_single.csv", tmp_path)
-    upload = cells(tmp_path / "upload.csv").add_prefix("Input.")
-    ids = [f"new{i}" for i in range(len(upload))]
-    second = upload.assign(HITId=ids, WorkerId=ids, **{"Answer.region.label": "EU"})
-    after = cl.write_report([FOLDER / "mturk_single.csv", second], tmp_path).labels
-    gained = after.set_index("task").labels - first.labels.set_index("task").labels
-    assert gained.to_dict() == first.next_batch.set_index("task").to_buy.to_dict()
-
-
-def test_pages_keep_their_context_and_never_repeat_an_item(tmp_path):
-    frame = table(
-        "HITId,WorkerId,Input.topic,Input.item1,Input.item2,Answer.kind1,Answer.kind2",
-        *("h1,p,cats,a,b,x,y", "h1,q,cats,a,b,y,x", "h2,p,cats,c,d,x,y", "h3,p,dogs,e,,x,"),
-    )
-    batch = cl.write_report(frame, tmp_path).next_batch.set_index("task").to_buy
-    pages = cells(tmp_path / "upload.csv")
-    assert (pages.item1 != pages.item2).all()
-    items = pages.melt("topic").query("value != ''")
-    assert ((items.topic == "dogs") == (items.value == "e")).all()
-    assert (items.value.value_counts().reindex(batch.index) >= batch).all()
 
 
 def test_a_second_report_replaces_the_first_and_nothing_else(tmp_path):

@@ -1,10 +1,14 @@
+import re
+import shutil
 from itertools import permutations
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import crowdlib as cl
-from tests.labels.reading.samples import FOLDER, SAMPLES, rows, table
+from tests.labels.reading.samples import ENCODINGS, FOLDER, SAMPLES, rows, table
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +37,10 @@ def test_every_unsettled_task_is_bought_for_or_handed_over(report):
 
 def test_the_summary_counts_what_the_tables_hold(report):
     settled = (report.labels.confidence >= 0.9).sum()
-    assert report.summary.startswith(f"{settled} of 300 tasks")
+    accuracy = report.aggregation.accuracy
+    assert report.summary.startswith(f"Accuracy is about {accuracy.estimate:.0%}")
+    assert f"{accuracy.low:.0%} to {accuracy.high:.0%}), not measured" in report.summary
+    assert f"({settled} of 300," in report.summary
     assert f"Buy {report.next_batch.to_buy.sum()} more labels" in report.summary
     assert report.summary.splitlines()[0] in report.html
 
@@ -76,7 +83,8 @@ def test_doubtful_gold_ties_and_empty_tasks_are_for_review():
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_each_sample_accounts_for_what_it_dropped(name):
-    dropped = cl.write_report(FOLDER / name, None).dropped
+    report = cl.write_report(FOLDER / name, None, encoding=ENCODINGS.get(name))
+    dropped = report.questions[report.export.question].dropped
     assert dropped[dropped.file == name].reason.value_counts().to_dict() == SAMPLES[name][1]
 
 
@@ -105,3 +113,79 @@ def test_no_usable_answer():
     rejected = table("HITId,WorkerId,AssignmentStatus,Answer.kind", "h,w,Rejected,a")
     with pytest.raises(ValueError, match=r"Left out: rejected \(1\)"):
         cl.write_report(rejected, None)
+
+
+def test_ids_sort_naturally_and_a_worker_with_one_label_does_not_lead(crowd):
+    wrong = crowd[1][:1].assign(
+        worker="once", label=lambda t: t.label.map({"yes": "no", "no": "yes"})
+    )
+    honest = crowd[0][~crowd[0].worker.isin(["w0", "w1", "w2"])]
+    report = cl.write_report(pd.concat([honest, wrong]), None, gold=crowd[1][:1])
+    assert report.labels.task.str[1:].astype(int).is_monotonic_increasing
+    assert report.workers.high.is_monotonic_increasing
+    assert report.workers.set_index("worker").accuracy.idxmin() == "once"
+
+
+def test_a_class_is_shown_with_the_one_it_is_mistaken_for():
+    rows = [(t, w, "abc"[t % 3]) for t in range(60) for w in range(5)]
+    rows = [(t, w, "c" if label == "a" and w == t % 5 else label) for t, w, label in rows]
+    report = cl.write_report(pd.DataFrame(rows, columns=["task", "worker", "label"]), None)
+    first = report.classes.set_index("label").loc["a"]
+    assert first.mistaken_for == "c" and first.mistaken == pytest.approx(1 / 5, abs=0.03)
+    assert first.share_low < 1 / 3 < first.share_high and "c (20%)" in report.html
+
+
+def test_a_team_is_named_for_tasks_that_they_have_not_seen(crowd):
+    prices = {"w3": 0.1, "w4": 0.1, "new": 0.2}
+    report = cl.write_report(crowd[0], None, prices=prices, budget=3)
+    batch = report.next_batch
+    assert set(batch.worker) <= set(prices) and batch.merge(crowd[0], on=["task", "worker"]).empty
+    assert 2.8 <= batch.worker.map(prices).sum() <= 3.001
+    assert f"for {batch.price.sum():.2f}" in report.summary
+
+
+def test_buying_is_not_advised_where_the_whole_crowd_errs_together():
+    data = cl.simulate_labels([0.95] * 30, tasks=500, labels_per_task=12, hard=0.6)
+    report = cl.write_report(data.table, None, audit=data.truth[:200], confidence=0.95)
+    assert not report.worth_buying and not re.search(r"Buy \d", report.summary)
+    assert set(report.expert.task) == set(report.review.task) != set()
+
+
+def test_models_stand_beside_the_people(crowd, tmp_path):
+    crowd[1].assign(worker="oracle").to_csv(tmp_path / "oracle.csv", index=False)
+    export = crowd[0].assign(text="It says " + crowd[0].task.map(crowd[1].set_index("task").label))
+    report = cl.write_report(export, tmp_path, models=tmp_path / "oracle.csv", content="text")
+    assert set(pd.read_csv(tmp_path / "models.csv").model) == {"oracle", "content"}
+    assert f"Labels saved: {report.aggregation.labels_saved:,.0f}" in report.summary
+    assert "oracle" in report.html and report.aggregation.labels_saved > 0
+    with pytest.raises(ValueError, match="There are: 'text'"):
+        cl.write_report(export, None, content="body")
+
+
+@pytest.mark.parametrize("top", [5, 100])
+def test_ratings_have_scores(top):
+    rng = np.random.default_rng(0)
+    given = pd.DataFrame({"task": np.arange(240) // 4, "worker": np.arange(240) % 4})
+    given["label"] = (top * (given.task / 60 + rng.normal(0, 0.1, 240))).round().clip(1, top)
+    report = cl.write_report(given, None, kind="rating")
+    assert report.labels.score.corr(report.labels.task.astype(int)) > 0.9
+    assert f"({report.labels.low[0]:.4g} to {report.labels.high[0]:.4g})" in report.html
+    assert "Leniency" in report.html and "nan" not in report.html
+
+
+def test_ticked_boxes_are_shown_by_option():
+    ticks = ["cat|dog", "dog|cat", "cat|dog|bird", "(none)", "(none)"]
+    given = pd.DataFrame({"task": "t", "worker": list("pqrsu"), "label": ticks})
+    report = cl.write_report(given, None, kind="multiple")
+    assert report.labels.label.tolist() == ["cat|dog"]
+    assert set(report.classes.label) == {"bird", "cat", "dog"} and "nan" not in report.html
+
+
+def test_a_campaigns_file_is_read_and_left_as_it_was(tmp_path):
+    stored = Path(__file__).parents[1] / "campaign/campaign-1.db"
+    path = shutil.copy(stored, tmp_path)
+    report = cl.write_report(path, tmp_path / "report")
+    assert Path(path).read_bytes() == stored.read_bytes()
+    with cl.Campaign.open(path) as campaign:
+        expected = campaign.results()
+    assert sorted(report.labels.confidence) == pytest.approx(sorted(expected.confidence))

@@ -92,7 +92,7 @@ def _round(
     size: int | None = None,
     workers: Collection[str] | None = None,
     budget: float | None = None,
-    prices: Mapping[str, float] | None = None,
+    prices: Mapping[str, float] | float | None = None,
     **options: Any,
 ) -> Round:
     tasks = {task["id"]: task for task in server.tasks()}
@@ -104,12 +104,14 @@ def _round(
     )
     if not any(task["annotations"] for task in tasks.values()):
         raise ValueError("The project has no annotations yet. Have the team label some tasks.")
-    team = workers or list(prices or work.keys() & server.emails.values())
+    rates = prices if isinstance(prices, Mapping) else {}
+    team = workers or sorted(rates or work.keys() & server.emails.values())
     if not team:
         raise ValueError("Nobody has annotated here yet. Name the team with workers=.")
     if strangers := sorted(set(team) - set(server.emails.values())):
         raise ValueError(f"No account on the server has the email address {strangers[0]!r}")
-    affordable = None if budget is None else _affordable(budget, prices or {}, work)
+    highest = max(rates.values(), default=1 if prices is None else prices)
+    affordable = None if budget is None else _affordable(budget, rates, highest, work)
     size = min((limit for limit in (size, affordable) if limit is not None), default=None)
     with TemporaryDirectory() as folder:
         export = Path(folder, f"project-{server.number}.json")
@@ -117,7 +119,8 @@ def _round(
         report = write_report(export, output, size=size, workers=team, **options)
 
     owed = {number: _owed(server, task, team) for number, task in tasks.items()}
-    wanted = report.next_batch.groupby("task", sort=False)["to_buy"].sum().rename(int)
+    batch = report.next_batch if report.worth_buying else report.next_batch[:0]
+    wanted = batch.groupby("task", sort=False)["to_buy"].sum().rename(int)
     waiting = sum(owed.values())
     added = (wanted - [owed[task] for task in wanted.index]).clip(lower=0)
     if size is not None:  # The labels that are still owed use up the limit first.
@@ -132,9 +135,11 @@ def _round(
     return Round(report, reopen, waiting, _summary(reopen, waiting, apply, affordable == 0))
 
 
-def _affordable(budget: float, prices: Mapping[str, float], work: Mapping[str, int]) -> int:
+def _affordable(
+    budget: float, prices: Mapping[str, float], highest: Any, work: Counter[str]
+) -> int:
     """Return the labels left to buy. Anyone may take an open task, so at the highest price."""
-    highest = _checks.number("The highest price", max(prices.values(), default=1), 0, above=True)
+    highest = _checks.number("prices", highest, 0, above=True)
     spent = sum(prices.get(worker, highest) * labels for worker, labels in work.items())
     return max(int(round((_checks.number("budget", budget, 0) - spent) / highest, 9)), 0)
 
