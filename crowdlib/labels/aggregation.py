@@ -82,7 +82,12 @@ def aggregate(
         labels = replace(labels, models=labels.models[:0])
     if kind is not None:
         _checks.choice("kind", kind, _KINDS)
-    given = {"audit": audit, "models": models, "content": content, "earlier": earlier}
+    given: dict[str, Any] = {
+        "audit": audit,
+        "models": models,
+        "content": content,
+        "earlier": earlier,
+    }
     code = partial(code_labels, labels, gold, classes=classes, **given)
     coded = code(kind=kind)
     if coded.kind == "rating" and method != "crowdlib":

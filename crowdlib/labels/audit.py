@@ -35,6 +35,8 @@ def audit_sample(result: Aggregation, size: int = 100, rng: Seed = 0) -> pd.Data
     if not size:
         return pd.DataFrame({"task": tasks.index[:0], "label": None, "weight": 1.0})
     answer, confidence = pd.factorize(tasks["label"])[0], tasks["confidence"].to_numpy()
+    if result.kind == "rating" and result.coded.wide:  # Every score differs, so take its level.
+        answer = result.probabilities.loc[tasks.index].to_numpy().argmax(axis=1)
     doubt = np.sqrt(confidence * (1 - confidence)) + 1e-3  # Neyman's allocation, for the accuracy.
     rarity = 1 / np.bincount(answer)[answer]  # The same number of each answer, for precision.
     # An even part keeps the weights small wherever the confidence is mistaken.

@@ -322,7 +322,7 @@ def _columns_of(
     """Return the options of ticked boxes, or the levels of a long scale."""
     if kind == "multiple":
         ticked, known = (
-            pd.Series([x for label in as_texts(labels) for x in split(label)], name="label")
+            pd.Series(split("|".join(as_texts(labels).tolist())), name="label")
             for labels in (voted, answers)
         )
         return _classes(factorize(ticked)[0], known, listed)

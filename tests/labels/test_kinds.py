@@ -145,6 +145,7 @@ def test_gold_of_nothing_but_mistakes_leaves_the_rest_alone(world):
     assert right(after)[rest].mean() > right(before)[rest].mean() - 0.04
 
 
+@pytest.mark.filterwarnings("ignore:Known answers name classes")
 def test_an_audit_corrects_a_crowd_that_leans_one_way(world):
     table, truth, right = world
     if truth.dtype.kind in "if":

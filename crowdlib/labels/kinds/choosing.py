@@ -1,7 +1,7 @@
 """Which kind of question do these labels answer?"""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,11 @@ def choose(
         return Choice("class", f'{why} If they are ticked boxes, give kind="multiple".')
     if not ordered or len(names) < 3:
         return Choice("class")
-    values = scale(names) if listed is None or not len(words) else positions(names, listed) + 1.0
+    values = (
+        scale(names)
+        if listed is None or not len(words)
+        else scale(listed)[positions(names, listed)]
+    )
     first, second, weight = _pairs(task, label)
     if len(names) > GRADES and _measured(values, first, second, weight):
         why = "The labels were taken as ratings, since they are many numbers that seldom match."
@@ -71,9 +75,9 @@ def choose(
     return Choice("rating", f'{why} If they are not, give kind="class".')
 
 
-def numbers(labels: "Names | pd.Series[object]") -> Floats:
+def numbers(labels: "Names | pd.Series[Any]") -> Floats:
     """Return each label as a finite number, or else NaN."""
-    plain = labels if labels.dtype.kind in "iuf" else as_texts(labels)
+    plain: Any = labels if labels.dtype.kind in "iuf" else as_texts(labels)
     values = np.asarray(pd.to_numeric(plain, errors="coerce"), float)
     return np.where(np.isfinite(values), values, np.nan)
 
@@ -101,11 +105,11 @@ def nearest(values: Floats, points: Floats) -> Ints:
 def _recombined(barred: list[str], names: Names) -> bool:
     """Say whether some part also stands alone or in another place, as no part of a name would."""
     places = defaultdict(set)
-    for name in barred:
+    for name in barred[:: len(barred) // 500 + 1]:
         for place, part in enumerate(name.split("|")):
             places[part.strip()].add(place)
     moved = sum(len(each) > 1 for each in places.values())
-    return 4 * (moved + as_texts(names).isin(places).sum()) >= len(places)
+    return bool(4 * (moved + as_texts(names).isin(places).sum()) >= len(places))
 
 
 def _pairs(task: Ints, label: Ints) -> tuple[Ints, Ints, Floats]:
@@ -125,7 +129,7 @@ def _measured(values: Floats, first: Ints, second: Ints, weight: Floats) -> bool
     """Say whether many numbers are no list of classes: they leave gaps, and seldom match."""
     whole = np.all(values % 1 == 0)
     if not len(first) or (whole and np.ptp(values) < 1.1 * len(values)):
-        return not whole
+        return bool(not whole)
     shares = np.bincount(np.append(first, second)) / (2 * len(first))
     differ = np.average(first != second, weights=weight)
     return bool(differ >= (1 - _UNMATCHED) * (1 - shares @ shares))

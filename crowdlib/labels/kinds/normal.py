@@ -55,32 +55,20 @@ class Normal(NamedTuple):
 def fit_normal(votes: Votes, ratings: Floats, head: Floats, gold: Floats, limit: int) -> Normal:
     """Fit ratings, which are sorted by task. `head` and `gold` (or NaN) are by task."""
     sizes = np.bincount(votes.task, minlength=votes.n_tasks)
-    starts, paired = np.append(0, sizes.cumsum()), sizes > 1
+    data, paired = (np.append(0, sizes.cumsum()), votes.worker, ratings, head, gold), sizes > 1
     gaps = np.abs(np.diff(ratings))[np.diff(votes.task) == 0]
     # Ties at round numbers say nothing of how far apart two sincere ratings can be.
     usual = float(np.median(gaps[gaps > 0])) ** 2 if gaps.any() else 1.0
-    variance = (np.sum((ratings - head[votes.task]) ** 2) + 1) / (len(votes) + 1)
+    variance = float(np.sum((ratings - head[votes.task]) ** 2) + 1) / (len(votes) + 1)
     unexplained = variance * (0.5 if paired.any() else 0.2)
     variance -= unexplained
     traits = np.repeat([[0], [1], [np.log(min(usual, unexplained))]], votes.n_workers, axis=1)
     state, by_vote = np.zeros((votes.n_tasks, 2)), np.ones((3, len(votes)))
-    noise, before = np.exp(traits[2]), np.inf
+    noise, before = np.exp(traits[2]), np.full(votes.n_tasks, np.inf)
     for iteration in range(1, limit + 1):
         sums = np.zeros((votes.n_workers, 2, 3, 3))
         workers = np.column_stack([traits[0], traits[1], noise])
-        _sweep(
-            starts,
-            votes.worker,
-            ratings,
-            workers,
-            head,
-            gold,
-            variance,
-            usual,
-            state,
-            by_vote,
-            sums,
-        )
+        _sweep(data, workers, variance, usual, state, by_vote, sums)
         doubt = 1 / (1 / variance + state[:, 1])
         scores = state[:, 0] * doubt
         slope, information, squares = sums.transpose(3, 2, 1, 0)
@@ -102,34 +90,34 @@ def fit_normal(votes: Votes, ratings: Floats, head: Floats, gold: Floats, limit:
             change = log_noise.centre + trust[2] * log_noise.gap - traits[2]
             traits[2] += _STEP * change.clip(-1, 1)
             seen = np.sum((scores - head)[paired] ** 2), np.sum(1 - doubt[paired] / variance)
-            variance = max((seen[0] + 1) / (seen[1] + 2), 0.01)
+            variance = max(float(seen[0] + 1) / float(seen[1] + 2), 0.01)
         noise = np.exp(traits[2]) + leniency.doubt + scale.doubt * variance + 1e-4
         before = scores
     drift = np.array([fits[0].spread, fits[1].spread]) / max(votes.n_workers, 1)
     own_noise, error = np.exp(fits[2].centre + fits[2].gap), np.sqrt(fits[1].doubt)
     by_worker = traits[0], traits[1], own_noise, error, traits[1] ** 2 / noise
-    return Normal(state, variance, drift, *by_worker, *by_vote[1:], iteration, converged)
+    return Normal(state, variance, drift, *by_worker, by_vote[1], by_vote[2], iteration, converged)
 
 
-def respaced(votes: Votes, ratings: Floats) -> Floats:
+def respaced(votes: Votes, ratings: Floats) -> tuple[Floats, float]:
     """Move ratings toward their mid-ranks, if they heap on one value and ranks predict better.
 
     Where many answer 0 by default, the step from 0 to 10 says more than that from 80 to 90. Both
     spacings are scaled to predict a task's other ratings alike, so the scores keep their units.
+    Also return the share of the way that they were moved.
     """
     used = np.bincount(votes.label)
     if used.max() < _HEAP * len(votes):
-        return ratings
+        return ratings, 0.0
     ranks = pd.Series(ratings).rank().to_numpy() / len(votes) - (len(votes) + 1) / len(votes) / 2
     others = [np.bincount(votes.task, x)[votes.task] - x for x in (ratings, ranks)]
     if min(ranks @ others[1], ratings @ others[1]) <= 1e-9:
-        return ratings
+        return ratings, 0.0
     plain, ranked = ((ratings - (ratings @ x) / (x @ x) * x) ** 2 for x in others)
     gains = np.bincount(votes.task, plain - ranked)
     ranks *= (ratings @ others[1]) / (ranks @ others[1])
-    return np.asarray(
-        ratings + ndtr(gains.sum() / np.sqrt(gains @ gains + 1e-12)) * (ranks - ratings)
-    )
+    share = float(ndtr(gains.sum() / np.sqrt(gains @ gains + 1e-12)))
+    return ratings + share * (ranks - ratings), share
 
 
 def _sincere(gaps: Floats, information: Floats) -> Floats:
@@ -143,12 +131,8 @@ def _sincere(gaps: Floats, information: Floats) -> Floats:
 
 @kernel
 def _sweep(
-    starts: Ints,
-    worker: Ints,
-    ratings: Floats,
+    data: tuple[Ints, Ints, Floats, Floats, Floats],
     workers: Floats,
-    head: Floats,
-    gold: Floats,
     variance: float,
     usual: float,
     state: Floats,
@@ -160,6 +144,7 @@ def _sweep(
     `by_vote` holds each vote's weight, expected value and variance. `sums` is worker by source
     (other ratings, gold) by trait, and holds slope, information and squared slope.
     """
+    starts, worker, ratings, head, gold = data
     for task in range(len(starts) - 1):
         total, precision = head[task] / variance, 0.0
         for n in range(starts[task], starts[task + 1]):

@@ -10,7 +10,7 @@ import pandas as pd
 from crowdlib._types import Bools, Floats
 from crowdlib.labels.coding import Coded
 from crowdlib.labels.models import sources
-from crowdlib.labels.tally import softmax
+from crowdlib.labels.tally import add_rows, softmax
 from crowdlib.labels.workers import Z90, wilson
 from crowdlib.tables.ids import positions
 
@@ -71,15 +71,17 @@ def model_table(
     return pd.DataFrame.from_dict(rows, "index", columns=["labels", "accuracy", "low", "high"])
 
 
-def head_start(coded: Coded, models: dict[Any, Floats], means: Floats, labelled: Bools) -> Floats:
+def head_start(coded: Coded, models: dict[Any, Floats], points: Floats) -> Floats:
     """Predict how far people's mean label on each task is from the usual, task by column.
 
-    It is ridge regression on the models, and on one such prediction from the content. Each is
-    out of fold, so that no label vouches for itself.
+    `points` is label by column. It is ridge regression on the models, and on one such prediction
+    from the content. Each is out of fold, so that no label vouches for itself.
     """
-    inputs = list(models.values())
-    if not (inputs or coded.content is not None) or labelled.sum() < 2 * _FOLDS:
-        return np.zeros(means.shape)
+    votes, inputs = coded.votes, list(models.values())
+    sizes = np.bincount(votes.task, minlength=votes.n_tasks)
+    if not (inputs or coded.content is not None) or (labelled := sizes > 0).sum() < 2 * _FOLDS:
+        return np.zeros((votes.n_tasks, points.shape[1]))
+    means = add_rows(votes.label, votes.task, points, len(sizes)) / np.maximum(sizes, 1)[:, None]
     targets = means - means[labelled].mean(axis=0)
     if coded.content is not None:
         inputs.append(
