@@ -42,11 +42,12 @@ def test_a_first_call_says_once_that_it_compiles(tmp_path):
         "from crowdlib._jit import kernel\n"
         "def double(x): return 2 * x\n"
         "double.__module__ = 'crowdlib.example'\n"
-        "double = kernel(double); double(1); double(1.0)"
+        "double = kernel(double); double(1); double(1.0)\n"
+        "import gc; assert gc.isenabled()"
     )
     env = os.environ | {"TQDM_DISABLE": ""}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
-    assert (done.stdout, done.stderr.count("is compiling")) == ("", 1)
+    assert (done.returncode, done.stdout, done.stderr.count("is compiling")) == (0, "", 1)
 
 
 def test_borrowed_arguments_share_their_memory_and_their_stream():

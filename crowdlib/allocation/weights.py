@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from crowdlib._jit import kernel
+from crowdlib._jit import helper, kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.labels.one_coin import estimated_accuracy
 from crowdlib.theory.crowd import Crowd
@@ -74,7 +74,7 @@ def revise(workers: Ints, bought: Purchases, prior: SkillPrior) -> None:
         _mean_field(workers, bought, prior.alpha, prior.beta)
 
 
-@kernel
+@helper
 def _mean_field(workers: Ints, bought: Purchases, alpha: float, beta: float) -> None:
     task, vote, factor, odds, per_worker = bought
     for worker in workers:
@@ -91,7 +91,7 @@ def _mean_field(workers: Ints, bought: Purchases, alpha: float, beta: float) -> 
             factor[n] = new
 
 
-@kernel
+@helper
 def _propagate(workers: Ints, bought: Purchases, skills: Floats, chances: Floats) -> None:
     """Inner loops run over labels, with unsigned indices, which nearly halves the time."""
     task, vote, factor, odds, per_worker = bought
