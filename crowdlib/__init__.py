@@ -21,6 +21,7 @@ from crowdlib.labels.intervals import Accuracy
 from crowdlib.labels.reading.read import read_labels, read_questions
 from crowdlib.labels.result import Aggregation
 from crowdlib.replication import replicate, sweep
+from crowdlib.report.label_studio.rounds import label_studio_round
 from crowdlib.report.teaching_advice import TeachingAdvice, advise_teaching
 from crowdlib.report.writing import Report, write_report
 from crowdlib.teaching.actions import Action
@@ -75,6 +76,7 @@ __all__ = [
     "grade_methods",
     "held_out_loss",
     "information_gain",
+    "label_studio_round",
     "load_dataset",
     "next_batch",
     "plan",
