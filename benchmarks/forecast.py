@@ -9,14 +9,18 @@ import sys
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 
 import crowdlib as cl
+from benchmarks.sets import real_sets
 from benchmarks.timing import seconds
+from crowdlib.experiments.forecast_check import deep_part
 
 DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
 # The labels per task in the pilot and in the outcome.
 OTHERS = {"web": (3, 6), "trec": (3, 5), "weather": (3, 5), "music": (3, 5), "product": (2, 3)}
-OTHERS |= {"adult": (3, 8), "fact": (3, 5)}
+OTHERS |= {"adult": (3, 8), "fact": (3, 5), "entities": (3, 5)}
+OTHERS |= dict.fromkeys(["tweets", "medical_cause", "vaccines"], (3, 8))
 
 
 def report(title, table, by):
@@ -40,21 +44,24 @@ def checks(datasets, budgets, **options):
 def deep():
     sets = [cl.load_dataset(name) for name in DEEP]
     table = pd.concat(
-        checks(sets, [3, 5, 8], gold=gold, runs=runs, rng=1).assign(gold=gold)
-        for gold, runs in ((50, 30), (0, 6))
+        checks(sets, [3, 8], audit=audit, runs=runs, rng=1).assign(audit=audit)
+        for audit, runs in ((50, 16), (0, 3))
     )
-    report("From 3 labels per task", table, ["gold", "policy", "labels_per_task"])
-    headline = table.query("gold == 50 and labels_per_task == 8")
-    report("With 50 gold answers, at 8", headline, ["policy", "set"])
+    report("From 3 labels per task", table, ["audit", "policy", "labels_per_task"])
+    headline = table.query("audit == 50 and labels_per_task == 8")
+    report("With an audit of 50, at 8", headline, ["policy", "set"])
 
 
 def others():
-    table = pd.concat(
-        checks([cl.load_dataset(name)], budget, pilot=pilot, runs=8)
-        for name, (pilot, budget) in OTHERS.items()
-    )
-    report("The shallow sets, with 50 gold answers", table, ["policy", "set"])
-    report("Their mean", table, ["policy"])
+    tables = []
+    for data in (data for data in real_sets() if data.name in OTHERS):
+        pilot, budget = OTHERS[data.name]
+        table, truth = deep_part(data, budget)
+        kept = truth.task.drop_duplicates().sample(frac=1, random_state=1)[:1000]
+        part = cl.Dataset(data.name, table[table.task.isin(kept)], truth[truth.task.isin(kept)], "")
+        tables.append(checks([part], budget, pilot=pilot, runs=5))
+    report("Up to 1,000 tasks of the other sets, audit of 50", pd.concat(tables), ["policy", "set"])
+    report("Their mean", pd.concat(tables), ["policy"])
 
 
 def crowds(stream):
@@ -77,15 +84,14 @@ def crowds(stream):
 
 def simulated():
     table = pd.concat(
-        checks([data], 8, pilot=pilot, gold=gold, runs=1, rng=seed).assign(
-            crowd="correlated" if hard else "independent", pilot=pilot, gold=gold
+        checks([data], 8, pilot=pilot, audit=audit, runs=1, rng=seed).assign(
+            crowd="correlated" if hard else "independent", pilot=pilot, audit=audit
         )
-        for pilot, gold in [(3, 0), (3, 50), (3, 200), (6, 50)]
-        for seed in range(3)
+        for pilot, audit in [(3, 0), (3, 50), (3, 200)]
+        for seed in range(2)
         for hard, data in crowds(np.random.default_rng(100 + seed))
     )
-    report("Simulated crowds, at 8", table, ["policy", "crowd", "pilot", "gold"])
-    report("Uniform, with gold", table.query("policy == 'uniform' and gold > 0"), ["set"])
+    report("Simulated crowds, at 8", table, ["policy", "crowd", "pilot", "audit"])
 
 
 def speed():
@@ -94,16 +100,18 @@ def speed():
     for tasks, depth, classes in [(300, 3, 2)] * 2 + [(1000, 3, 2), (1000, 3, 10), (200_000, 5, 5)]:
         sizes = {"tasks": tasks, "labels_per_task": depth, "classes": classes}
         data = cl.simulate_labels(skills[: max(tasks // 100, 60)], **sizes, hard=0.3)
-        table, gold = data.table.sample(frac=1, random_state=0).astype(str), data.truth[:50]
+        table, audit = data.table.sample(frac=1, random_state=0).astype(str), data.truth[:50]
+        result = cl.aggregate(table, audit=audit)
         times = {
-            "forecast": seconds(cl.forecast, table, gold=gold),
-            "forecast_cost": seconds(cl.forecast_cost, table, 0.9, gold, tasks=10_000),
-            "aggregate": seconds(cl.aggregate, table, gold),
+            "forecast": seconds(cl.forecast, result),
+            "forecast_cost": seconds(cl.forecast_cost, result, 0.9, tasks=10_000),
+            "aggregate": seconds(cl.aggregate, table, audit=audit),
         }
         print(sizes, *(f"{name} {spent:.2f}" for name, spent in times.items()), flush=True)
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (deep, others, simulated, speed)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    with parallel_config(n_jobs=1):
+        for name in sys.argv[1:] or parts:
+            parts[name]()

@@ -183,6 +183,6 @@ def _need(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> Need:
     """A task that has answers to other questions only was not shown this one."""
     state, coded = fit.state[row], result.coded
     state[row < 0] = 0
-    weight = even_weights(fit, coded.votes) * ~(result.is_gold | result.is_audit).to_numpy()
+    weight = even_weights(fit, coded.votes) * ~coded.is_known
     hopeless = isinstance(fit, CrowdFit) and guessing(coded.votes, coded.gold | coded.audit)
     return Need(fit, state, np.where(row < 0, new, weight[row]), hopeless)

@@ -54,7 +54,7 @@ def available(
         worth.append(np.append(record[0], 1)[row])
         labels = np.maximum(labels, np.append(record[1], 0)[row])
         stand_in = _stand_ins(need.fit.copied, row)
-        group = np.minimum(group, np.where(row < 0, group, stand_in[row]))
+        group = np.minimum(group, np.append(stand_in, len(names))[row])
         task.append(positions(coded.tasks, tasks.names)[coded.votes.task])
         worker.append(stand_in[coded.votes.worker])
     pairs = np.array([np.concatenate(task), np.concatenate(worker)])

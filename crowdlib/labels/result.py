@@ -42,6 +42,7 @@ class Aggregation:
     coded : The votes and known answers that were used, as arrays.
     right : For each of those votes, the chance that it is right.
     fit : The fitted model of the crowd, under the default method.
+    unaided : Gives the accuracy over all tasks. `forecast` asks it when every answer is known.
 
     Examples
     --------
@@ -76,6 +77,7 @@ class Aggregation:
     coded: Coded
     right: Floats
     fit: Fit | None
+    unaided: Callable[[], Accuracy]
     _classes: Callable[[], pd.DataFrame]
     _confusion: Callable[[], Floats]
 

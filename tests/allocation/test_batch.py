@@ -352,3 +352,17 @@ def test_copies_of_one_worker_are_not_sent_to_one_task():
     table = pd.concat([table, table[table.worker == 0].assign(worker=6)])
     batch = cl.next_batch(table, 20, range(300, 305), workers=[0, 1, 6])
     assert batch[batch.worker != 1].task.is_unique
+
+
+def test_people_go_where_a_model_is_unsure_and_to_a_random_share_of_the_rest():
+    data, rng = cl.simulate_labels([0.85] * 20, tasks=1500), np.random.default_rng(0)
+    sure = data.truth.task % 2 == 0
+    chance = np.where(sure, 0.99, 0.6)
+    guess = data.truth.label.where(rng.random(1500) < chance, 1 - data.truth.label)
+    ones = np.where(guess == 1, chance, 1 - chance)
+    models = {"model": pd.DataFrame({0: 1 - ones, 1: ones})}
+    result = cl.aggregate(data.table[data.table.task < 300], models=models)
+    batch = cl.next_batch(result, 300, range(300, 1500))
+    assert 0.02 < sure[batch.task].mean() < 0.08  # Half of the random tenth.
+    unchecked = cl.next_batch(cl.aggregate(data.table[:0], models=models), 50, workers=["p"])
+    assert 0.3 < sure[unchecked.task].mean() < 0.7

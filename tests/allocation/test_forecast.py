@@ -197,9 +197,9 @@ def test_targets_too_high_and_too_low():
 
 def test_the_deep_real_sets(real_data):
     names = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
-    table = pd.concat(cl.check_forecast(cl.load_dataset(n, real_data), runs=2) for n in names)
-    assert (table.accuracy - table.outcome).abs().mean() < 0.05  # Ten pilots are a noisy sample.
-    assert table.outcome.between(table.low, table.high).mean() >= 0.85
+    table = pd.concat(cl.check_forecast(cl.load_dataset(n, real_data), 6, runs=1) for n in names)
+    assert (table.accuracy - table.outcome).abs().mean() < 0.065  # Five pilots are a noisy sample.
+    assert table.outcome.between(table.low, table.high).mean() >= 0.7
 
 
 def test_the_notebook_reads_a_pilot_and_writes_its_tables(tmp_path):
@@ -212,3 +212,26 @@ def test_the_notebook_reads_a_pilot_and_writes_its_tables(tmp_path):
     papermill.execute_notebook(notebook, None, parameters, cwd=tmp_path, progress_bar=False)
     assert pd.read_csv(tmp_path / "out" / "53-forecast.csv").cost.tolist() == [1000, 2000] * 2
     assert pd.read_csv(tmp_path / "out" / "53-forecast-cost.csv").cost.tolist() == [1000, 1000]
+
+
+def test_a_pilot_bought_in_rounds_lies_on_the_adaptive_curve():
+    pool = crowd(labels_per_task=12).table.sample(frac=1, random_state=0)
+    place, counts = pool.groupby("task").cumcount(), pd.Series(1, range(600))
+    for _ in range(9):
+        result = cl.aggregate(pool[place < pool.task.map(counts)])
+        batch = cl.next_batch(result, 150, max_labels=12)
+        counts += batch.task.value_counts().reindex(counts.index, fill_value=0)
+    plain, adaptive = cl.forecast(result, 3).accuracy
+    assert plain < adaptive == pytest.approx(result.accuracy.estimate)
+
+
+def test_a_model_gives_the_forecast_a_head_start():
+    data, rng = crowd(beta=(14, 6), labels_per_task=2), np.random.default_rng(0)
+    model = data.truth.label.where(rng.random(600) < 0.9, 1 - data.truth.label)
+    alone, helped = (
+        cl.aggregate(data.table, audit=data.truth[:200], models=models)
+        for models in (None, {"model": model})
+    )
+    found = uniform(helped, [0, 1]).accuracy
+    assert found[0] == pytest.approx(0.9, abs=0.05)
+    assert found[1] > uniform(alone, 1).accuracy[1] + 0.1

@@ -15,8 +15,6 @@ from crowdlib import _checks
 from crowdlib._types import Floats, Seed
 from crowdlib.allocation.forecast.projects import adaptive, uniform
 from crowdlib.allocation.needs import Source, fitted
-from crowdlib.labels import intervals
-from crowdlib.labels.crowd_model import CrowdFit
 from crowdlib.labels.crowd_model.shared_errors import SEVERITY_PRIOR
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.result import Aggregation
@@ -49,8 +47,9 @@ def forecast(
     """Return the accuracy to expect of this crowd, a row per `policy` and `labels_per_task`.
 
     `accuracy` is the median forecast of the share of right answers, and `low` to `high` is a 90%
-    interval. Under "uniform" every task gets the same number of labels; at the pilot's own number
-    the row is the result's `accuracy`. Under "adaptive" `next_batch` spends up to the same total.
+    interval. Under "uniform" every task gets the same number of labels, and under "adaptive"
+    `next_batch` spends up to the same total. The pilot's own budget and policy give the result's
+    `accuracy`.
 
     Parameters
     ----------
@@ -84,20 +83,19 @@ def forecast(
     budgets = check_budgets(labels_per_task, cap, least=0 if start.any() else 1)
     if not start.any():
         _check_pilot(result)
-    depths, shares = np.unique(result.counts.clip(upper=MAX_BUDGET), return_counts=True)
+    points = np.append(budgets, min(result.counts.mean(), MAX_BUDGET))
 
     chances, curves = [], []
     for chance, crowd in _crowds(fit, independent):
         size = int(max(chance, 0.15) * np.clip(_CELLS / start.shape[1], 500, _TASKS))
         state, seed = start[stream.integers(len(start), size=size)], stream.integers(2**32)
-        even = uniform(crowd, state, np.append(budgets, depths), np.random.default_rng(seed))
-        chosen = adaptive(crowd, state, budgets, cap, np.random.default_rng(seed))
-        at_pilot = np.average(even[len(budgets) :], weights=shares)
-        curves.append([at_pilot, *even[: len(budgets)], *chosen])
+        even = uniform(crowd, state, points, np.random.default_rng(seed))
+        chosen = adaptive(crowd, state, points, cap, np.random.default_rng(seed))
+        curves.append([(chosen if _was_adaptive(result) else even)[-1], *even[:-1], *chosen[:-1]])
         chances.append(chance)
 
     # Each possible accuracy of the pilot is paired with a crowd that could have given it.
-    present, simulated = _present(result, fit, tasks)[:, None], _logit(np.array(curves))
+    present, simulated = _present(result, tasks)[:, None], _logit(np.array(curves))
     fits = np.log(chances) - ((present - simulated[:, 0]) / _MISMATCH) ** 2 / 2
     simulated = simulated[(fits + stream.gumbel(size=fits.shape)).argmax(axis=1)]
     error, luck = (stream.permutation(_NORMAL)[:, None] for _ in range(2))
@@ -180,7 +178,7 @@ def check_budgets(
 
 
 def _check_pilot(result: Aggregation) -> None:
-    if result.counts.max() == 1 and not (result.is_gold | result.is_audit).any():
+    if result.counts.max() == 1 and not result.coded.is_known.any():
         raise ValueError(
             "No task has labels from two workers, and none has a known answer, so nothing shows "
             "how often workers are right. Have some tasks labelled three times, or give an audit."
@@ -192,6 +190,12 @@ def _check_pilot(result: Aggregation) -> None:
         )
 
 
+def _was_adaptive(result: Aggregation) -> bool:
+    """Say whether the pilot's labels are uneven, and went to its doubtful tasks."""
+    counts, confidence = result.counts.to_numpy(), result.confidence.to_numpy()
+    return bool(counts.std() > counts.mean() / 4 and (counts - counts.mean()) @ confidence < 0)
+
+
 def _crowds(fit: Fit, independent: float) -> list[tuple[float, Fit]]:
     """Return the credible crowds after their probabilities, under this prior of independence."""
     chances, crowds = zip(*fit.alternatives(), strict=True)
@@ -201,16 +205,9 @@ def _crowds(fit: Fit, independent: float) -> list[tuple[float, Fit]]:
     return [each for each in zip(weights / weights.sum(), crowds, strict=True) if each[0] > _RARE]
 
 
-def _present(result: Aggregation, fit: Fit, tasks: int) -> Floats:
+def _present(result: Aggregation, tasks: int) -> Floats:
     """Return equally likely log-odds of the accuracy at the pilot's depth, in rising order."""
-    found, pilot = result.accuracy, np.count_nonzero(~(result.is_gold | result.is_audit))
-    if not pilot:  # Every answer is known, so ask how right they would have been otherwise.
-        audit = intervals.Audited(np.zeros(0), np.zeros(0, bool), np.zeros(0))
-        if isinstance(fit, CrowdFit):
-            coded, rows = result.coded, result.is_audit.to_numpy()
-            audit = intervals.Audited(fit.held_out, coded.audit[rows], coded.audit_weight[rows])
-            audit = audit.of((fit.held_out * fit.miss_cost).argmax(axis=1))
-        found = intervals.accuracy(fit.confidence(fit.state), audit)
+    found = result.unaided() if result.coded.is_known.all() else result.accuracy
     low, middle, high = _logit(np.array([found.low, found.estimate, found.high]))
     spread = np.where(_NORMAL < 0, middle - low, high - middle) / np.quantile(_NORMAL, 0.95)
     if tasks < len(result.counts):
