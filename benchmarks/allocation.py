@@ -1,10 +1,11 @@
-"""The measured figures of docs/allocation.md: python -m benchmarks.allocation
+"""What choosing labels gains, and its speed. The replays need the real sets.
 
-Times are CPU times on one thread. The replay needs CROWDLIB_DATA, and uses crowd-kit's
-Dawid-Skene as the baseline if it is installed.
+    python -m benchmarks.allocation [simulation] [accuracies] [batches] [replays] [other_crowds]
+
+Times are CPU times on one thread. The baseline is crowd-kit's Dawid-Skene if it is installed.
 """
 
-import os
+import sys
 import warnings
 from functools import partial
 from importlib.util import find_spec
@@ -14,15 +15,16 @@ import pandas as pd
 from joblib import parallel_config
 
 import crowdlib as cl
+from benchmarks.sets import real_sets
 from benchmarks.timing import seconds
-from crowdlib.labels.coding import code_labels
 from tests.allocation.plain_allocation import plain_run
 
 CROWD = cl.Crowd.beta(4, 2)
 POLICIES = ["uniform", "uncertainty", "adaptive"]
 DEEP = ["bluebird", "rte", "dog", "weather_amt", "polarity_amt"]
 OTHERS = {"web": 4, "weather": 4, "music": 3, "product": 2.5, "trec": 3, "adult": 3}  # Top budgets.
-RUNS = 30
+OTHERS |= {"fact": 3, "entities": 3.5, "tweets": 6, "medical_cause": 6, "vaccines": 6}
+RUNS = 20
 # Uncertainty sampling with a full sweep after each label, from a separate program.
 FULL_SWEEPS = {
     (2, 10): 0.735,
@@ -71,11 +73,11 @@ def batches():
     label = (task + wrong * rng.integers(1, 5, labels)) % 5
     table = pd.DataFrame({"task": task, "worker": worker, "label": label}).astype(str)
     cl.next_batch(table[:1000], 10, workers=["1"])
-    base = seconds(lambda: cl.aggregate(table), repeats=3)
+    base, result = seconds(cl.aggregate, table, repeats=3), cl.aggregate(table)
     print(f"\nA million simulated labels in 5 classes: aggregate takes {base:.2f} s")
     staff = table.worker.unique()
-    for size, workers in (500, None), (50_000, None), (50_000, staff):
-        cost = seconds(partial(cl.next_batch, table, size, workers=workers), repeats=3)
+    for size, workers in (500, None), (500, staff[:4]), (50_000, None), (50_000, staff):
+        cost = seconds(cl.next_batch, result, size, workers=workers, repeats=3)
         who = "" if workers is None else f" from {len(workers):,} workers"
         print(f"next_batch of {size:,}{who}: {cost / base:.2f} times that")
 
@@ -93,50 +95,24 @@ def crowd_kit(data, labels_per_task):
             yield (DawidSkene().fit_predict(sample)[truth.index] == truth).mean()
 
 
-def told_the_workers(data, labels_per_task):
-    """Replay uncertainty sampling, given each worker's confusion matrix on all other tasks."""
-    coded = code_labels(data.table, data.truth)
-    votes, truth, rng = coded.votes, coded.gold.argmax(axis=1), np.random.default_rng(0)
-    counts = np.zeros((votes.n_workers, votes.n_classes, votes.n_classes))
-    np.add.at(counts, (votes.worker, truth[votes.task], votes.label), 1)
-    usual = counts.sum(axis=0) / counts.sum(axis=(0, 2))[:, None]
-    smoothed, own = counts + 3 * usual, coded.gold[votes.task]
-    seen = smoothed.sum(axis=2)[votes.worker] - own
-    evidence = np.log((smoothed[votes.worker, :, votes.label] - own) / seen)
-    recorded = np.bincount(votes.task)
-    for _ in range(RUNS):
-        shuffled = evidence[np.argsort(votes.task + rng.random(len(votes)) / 2)]
-        scores = np.tile(np.log(coded.gold.sum(axis=0) + 1.0), (votes.n_tasks, 1))
-        bought = np.zeros(votes.n_tasks, int)
-        while size := min(votes.n_tasks // 4, labels_per_task * votes.n_tasks - bought.sum()):
-            doubt = np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)
-            doubt = np.select([bought == 0, bought == recorded], [np.inf, 0], doubt)
-            chosen = np.lexsort((rng.random(len(doubt)), -doubt))[:size]
-            scores[chosen] += shuffled[(recorded.cumsum() - recorded + bought)[chosen]]
-            bought[chosen] += 1
-        yield np.mean(scores.argmax(axis=1) == truth)
-
-
 def replay_one(data):
-    def replay(budget, policy, **options):
-        return cl.replay(
-            data.table, data.truth, policy, labels_per_task=[budget], runs=RUNS, **options
+    def replay(budgets, policy, **options):
+        table = cl.replay(
+            data.table, data.truth, policy, labels_per_task=budgets, runs=RUNS, **options
         )
+        return table.pivot(index="run", columns="labels_per_task", values="accuracy")
 
-    uniform, adaptive = replay(3, "uniform"), replay(3, "adaptive")
     if find_spec("crowdkit"):
-        baseline = {"crowd-kit Dawid-Skene, 6": list(crowd_kit(data, 6))}
+        baseline = pd.DataFrame({6: crowd_kit(data, 6)})
     else:
-        baseline = {"our Dawid-Skene, 6": replay(6, "uniform", method="dawid-skene").accuracy}
-    return baseline | {
-        "uniform, 3": uniform.accuracy,
-        "next_batch, 3": adaptive.accuracy,
-        "next_batch, 4": replay(4, "adaptive").accuracy,
-        "next_batch with workers, 3": replay(3, "adaptive", choose_workers=True).accuracy,
-        "told the workers, 3": list(told_the_workers(data, 3)),
-        "calibration error, uniform, 3": uniform.calibration_error,
-        "calibration error, next_batch, 3": adaptive.calibration_error,
+        baseline = replay([6], "uniform", method="dawid-skene")
+    ways = {
+        "Dawid-Skene": baseline,
+        "uniform": replay([2, 3, 3.5, 6], "uniform"),
+        "next_batch": replay([2, 3, 3.5, 4, 5, 6], "adaptive"),
+        "with workers": replay([3.5], "adaptive", choose_workers=True),
     }
+    return pd.concat(ways, axis=1)
 
 
 def replays():
@@ -158,19 +134,18 @@ def gains(data, budgets, runs):
 
 def other_crowds():
     print("\nnext_batch less uniform, in points (standard error), by labels per task")
-    for name, most in OTHERS.items():
-        print(f"  {name}: {gains(cl.load_dataset(name), [1.5, 2, most], 10)}")
+    for data in (data for data in real_sets() if data.name in OTHERS):
+        kept = data.truth.task[data.truth.task.isin(data.table.task)].drop_duplicates()
+        kept = kept.sample(frac=1, random_state=1)[:1500]
+        table, truth = (part[part.task.isin(kept)] for part in (data.table, data.truth))
+        part = cl.Dataset(data.name, table, truth, "")
+        print(f"  {data.name}: {gains(part, [1.5, 2, OTHERS[data.name]], 8)}", flush=True)
     weak = cl.simulate_labels([0.57] * 40, tasks=300, labels_per_task=30)
-    print(f"  simulated, all 57% right: {gains(weak, [3, 5, 10], RUNS)}")
+    print(f"  simulated, all 57% right: {gains(weak, [3, 5, 10], 10)}")
 
 
 if __name__ == "__main__":
+    parts = {f.__name__: f for f in (simulation, accuracies, batches, replays, other_crowds)}
     with parallel_config(n_jobs=1):
-        simulation()
-        accuracies()
-        batches()
-        if os.environ.get("CROWDLIB_DATA"):
-            replays()
-            other_crowds()
-        else:
-            print("\nSet CROWDLIB_DATA to replay the real sets.")
+        for name in sys.argv[1:] or parts:
+            parts[name]()

@@ -138,7 +138,7 @@ def summarise(
         coded=coded,
         right=found.right,
         fit=found.fit,
-        unaided=lambda: intervals.accuracy(found.claimed, found.audited),
+        audited=found.audited,
         _classes=found.classes,
         _confusion=found.confusion,
     )

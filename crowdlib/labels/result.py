@@ -10,7 +10,7 @@ import pandas as pd
 from crowdlib._types import Floats
 from crowdlib.labels.coding import Coded
 from crowdlib.labels.fit import Fit
-from crowdlib.labels.intervals import Accuracy
+from crowdlib.labels.intervals import Accuracy, Audited
 from crowdlib.tables.ids import Names
 
 
@@ -42,7 +42,7 @@ class Aggregation:
     coded : The votes and known answers that were used, as arrays.
     right : For each of those votes, the chance that it is right.
     fit : The fitted model of the crowd, under the default method.
-    unaided : Gives the accuracy over all tasks. `forecast` asks it when every answer is known.
+    audited : For each audited task, its confidence without the audit, and whether it was right.
 
     Examples
     --------
@@ -77,7 +77,7 @@ class Aggregation:
     coded: Coded
     right: Floats
     fit: Fit | None
-    unaided: Callable[[], Accuracy]
+    audited: Audited
     _classes: Callable[[], pd.DataFrame]
     _confusion: Callable[[], Floats]
 

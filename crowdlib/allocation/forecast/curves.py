@@ -17,6 +17,7 @@ from crowdlib.allocation.forecast.projects import adaptive, uniform
 from crowdlib.allocation.needs import Source, fitted
 from crowdlib.labels.crowd_model.shared_errors import SEVERITY_PRIOR
 from crowdlib.labels.fit import Fit
+from crowdlib.labels.intervals import accuracy
 from crowdlib.labels.result import Aggregation
 from crowdlib.tables.known import Known
 
@@ -95,7 +96,7 @@ def forecast(
         chances.append(chance)
 
     # Each possible accuracy of the pilot is paired with a crowd that could have given it.
-    present, simulated = _present(result, tasks)[:, None], _logit(np.array(curves))
+    present, simulated = _present(result, fit, tasks)[:, None], _logit(np.array(curves))
     fits = np.log(chances) - ((present - simulated[:, 0]) / _MISMATCH) ** 2 / 2
     simulated = simulated[(fits + stream.gumbel(size=fits.shape)).argmax(axis=1)]
     error, luck = (stream.permutation(_NORMAL)[:, None] for _ in range(2))
@@ -104,9 +105,8 @@ def forecast(
     # Where the pilot has more errors than its simulation, more labels do not mend the excess.
     mended = np.minimum((1 - now) / (1 - before), np.inf if independent == 1 else 1)
     gain = mended * (_expit(simulated[:, :1] + rise) - before)
-    draws = (
-        now + gain + luck * np.sqrt(2 * abs(gain) * (1 - now - gain.clip(0)) / (1 - now) / tasks)
-    )
+    changed = 2 * abs(gain) * np.clip(1 - gain / (1 - now), 0, 1)  # Roughly, the answers that flip.
+    draws = now + gain + luck * np.sqrt(changed / tasks)
     found = np.quantile(draws.clip(0, 1), [0.5, 0.05, 0.95], axis=0).reshape(3, 2, -1)
     middle, low, high = np.maximum.accumulate(found, axis=2).reshape(3, -1)
     rows = {"policy": np.repeat(POLICIES, len(budgets)), "labels_per_task": np.tile(budgets, 2)}
@@ -205,20 +205,22 @@ def _crowds(fit: Fit, independent: float) -> list[tuple[float, Fit]]:
     return [each for each in zip(weights / weights.sum(), crowds, strict=True) if each[0] > _RARE]
 
 
-def _present(result: Aggregation, tasks: int) -> Floats:
+def _present(result: Aggregation, fit: Fit, tasks: int) -> Floats:
     """Return equally likely log-odds of the accuracy at the pilot's depth, in rising order."""
-    found = result.unaided() if result.coded.is_known.all() else result.accuracy
+    found = result.accuracy
+    if result.coded.is_known.all():  # Then ask how right the answers would have been otherwise.
+        found = accuracy(fit.confidence(fit.state), result.audited)
     low, middle, high = _logit(np.array([found.low, found.estimate, found.high]))
     spread = np.where(_NORMAL < 0, middle - low, high - middle) / np.quantile(_NORMAL, 0.95)
     if tasks < len(result.counts):
         luck = (1 / tasks - 1 / len(result.counts)) * (2 + 2 * np.cosh(middle))
         spread = np.sqrt(spread**2 + luck)
-    return np.asarray(middle + spread * _NORMAL)
+    return np.asarray(np.clip(middle + spread * _NORMAL, -20, 20))
 
 
-def _logit(accuracy: Floats) -> Floats:
-    accuracy = np.clip(accuracy, 1e-6, 1 - 1e-6)
-    return np.asarray(np.log(accuracy / (1 - accuracy)))
+def _logit(share: Floats) -> Floats:
+    share = np.clip(share, 1e-6, 1 - 1e-6)
+    return np.asarray(np.log(share / (1 - share)))
 
 
 def _expit(log_odds: Floats) -> Floats:
