@@ -38,7 +38,7 @@ def accuracy_table(votes: Votes, right: Floats, is_gold: Bools) -> tuple[pd.Data
     variance = np.maximum(accuracy * (1 - accuracy), _LEAST_VARIANCE)
     doubted = total(right * (1 - right) * compared) / variance
     checked = total(is_gold[votes.task]) + np.maximum(total(compared) - doubted, 0)
-    low, high = wilson(accuracy, checked, Z90)
+    low, high = _wilson(accuracy, checked, Z90)
     return pd.DataFrame({"labels": given, "accuracy": accuracy, "low": low, "high": high}), checked
 
 
@@ -85,8 +85,7 @@ def agreement(votes: Votes) -> tuple[float, float]:
     return float(observed), float((observed - chance) / (1 - chance)) if chance < 1 else np.nan
 
 
-def wilson(share: Floats | float, n: Floats, z: float) -> tuple[Floats, Floats]:
-    """Return Wilson's interval for a share of `n`."""
+def _wilson(share: Floats, n: Floats, z: float) -> tuple[Floats, Floats]:
     centre = (n * share + z * z / 2) / (n + z * z)
     half = z * np.sqrt(np.maximum(n * share * (1 - share), 0) + z * z / 4) / (n + z * z)
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
@@ -108,7 +107,7 @@ def _flags(votes: Votes, probabilities: Floats, accuracy: Floats, checked: Float
     error = np.sqrt(np.maximum(variety / room, 1) / ((shape[1] - 1) * checked + 1e-9))
     highest = skill + _Z99 * error
     favourite = np.arange(shape[0]), habit.argmax(axis=1)
-    surely = wilson(habit[favourite], given[:, 0].astype(float), _Z99)[0]
+    surely = _wilson(habit[favourite], given[:, 0].astype(float), _Z99)[0]
     useless = (highest < _USEFUL) & (skill < _USEFUL / 2)
     one_sided = (surely > (1 + truth[favourite]) / 2) & (useless | (habit[favourite] >= _MOSTLY))
     flags = np.select([one_sided, highest < 0, useless], FLAGS[:3], FLAGS[3])

@@ -75,6 +75,13 @@ def test_real_sets_get_their_kind(real_data, name, kind):
     assert cl.aggregate(table.groupby("task").head(3)).kind == kind
 
 
+def test_a_rare_middle_class_is_no_scale():
+    rng, table = np.random.default_rng(0), cl.simulate_labels([1] * 9, tasks=3000).table
+    guesses = rng.integers(3, size=len(table))
+    table["label"] = np.where(rng.random(len(table)) < 0.6, 2 * table["label"], guesses)
+    assert cl.aggregate(table).kind == "class"
+
+
 def test_a_bar_in_a_name_is_no_tick():
     table = one_task("Pet|Cat", "Pet|Cat", "Pet|Dog", "Wild|Fox")
     assert cl.aggregate(table).labels[1] == "Pet|Cat"
@@ -175,12 +182,24 @@ def test_a_good_model_helps_and_a_useless_one_does_not_hurt(world):
     assert right(cl.aggregate(table, models={"noise": noise})).mean() > plain - 0.01
 
 
+def test_content_helps_where_each_task_has_one_label(world):
+    table, truth, right = world
+    table, kind = table[::3], cl.aggregate(table).kind
+    signal = truth.str.get_dummies() if kind == "multiple" else truth.to_frame() / truth.std()
+    content = signal + np.random.default_rng(0).normal(0, 0.3, signal.shape)
+    plain, helped = (cl.aggregate(table, kind=kind, content=x) for x in (None, content))
+    assert right(helped).mean() > right(plain).mean() + 0.04
+
+
 def test_buying_and_forecasting_follow_the_kind(world):
     table, _, _ = world
     result = cl.aggregate(table)
     bought = cl.next_batch(result, size=100)["task"]
     assert len(bought) == 100
     assert result.confidence[bought].mean() < result.confidence.mean() - 0.02
+    curves = cl.forecast(result, labels_per_task=[3, 6]).query("policy == 'uniform'")["accuracy"]
+    assert curves.iloc[0] == pytest.approx(result.accuracy.estimate, abs=0.02)
+    assert curves.iloc[1] > curves.iloc[0] + 0.03
     fit, rng = result.fit, np.random.default_rng(0)
     state = fit.state.repeat(20, axis=0)
     gain = fit.confidence(fit.draw(state, rng)).mean() - fit.confidence(state).mean()

@@ -27,6 +27,12 @@ def test_ticking_nothing_is_an_answer(nothing):
     assert (result.labels[1], result.counts[1]) == ("(none)", 7)
 
 
+def test_a_blank_in_a_file_of_ticks_is_an_answer(tmp_path):
+    one_task("a|b", "b", *[""] * 5).to_csv(tmp_path / "ticks.csv", index=False)
+    result = cl.aggregate(cl.read_labels(tmp_path / "ticks.csv"))
+    assert (result.labels.iloc[0], result.counts.iloc[0]) == ("(none)", 7)
+
+
 def test_the_order_of_ticks_never_matters():
     table = simulate_ticks().table
     backward = table["label"].str.split("|").str[::-1].str.join(" | ")

@@ -13,7 +13,7 @@ from crowdlib.tables.ticks import split
 GRADES = 11  # The most points of a short scale.
 
 _SAMPLE, _LAGS = 30_000, 9  # The votes looked at, and the later ones that each is paired with.
-_BANDS = 7  # A long scale is cut into this many bands of equal use.
+_BANDS = 5  # A longer scale is cut into this many bands of equal use.
 _CLOSER, _Z = 1.25, 2.5  # Neighbours are confused at least this much more, by so many errors.
 _UNMATCHED = 0.25  # Krippendorff's alpha below which exact matches are too rare to be classes.
 
@@ -142,18 +142,22 @@ def _on_neighbours(first: Floats, second: Floats, weight: Floats) -> bool:
     half of the neighbours.
     """
     _, band, used = np.unique(np.append(first, second), return_inverse=True, return_counts=True)
-    if len(used) > GRADES:
+    if len(used) > _BANDS:
         bands = (used.cumsum() - used / 2) * _BANDS // used.sum()
         band = np.unique(bands, return_inverse=True)[1][band]
     if (size := band.max(initial=0) + 1) < 3:
         return False
     met = np.bincount(band[: len(first)] * size + band[len(first) :], weight, size**2)
     met = met.reshape(size, size) + met.reshape(size, size).T
-    chance = np.outer(met.sum(axis=0), met.sum(axis=0))
+    use = met.sum(axis=0)
+    # Wrong classes may be chosen by how common they are, or evenly. Neither must explain it.
+    return all(_weakest_stand_out(met, chance(use, use)) for chance in (np.outer, np.add.outer))
+
+
+def _weakest_stand_out(met: Floats, chance: Floats) -> bool:
     near, near_chance = np.diag(met, 1), np.diag(chance, 1)
     far, far_chance = np.triu(met, 2).sum(), np.triu(chance, 2).sum()
     rate = (near.sum() + 1e-9) / near_chance.sum()
     weakest = np.argsort((near + 1) / (near_chance + 1 / rate))[: len(near) // 2]
-    odds = _CLOSER * near_chance[weakest].sum() / far_chance
-    seen = near[weakest].sum()
+    seen, odds = near[weakest].sum(), _CLOSER * near_chance[weakest].sum() / far_chance
     return bool(seen - odds * far > _Z * np.sqrt(odds * (seen + far)))

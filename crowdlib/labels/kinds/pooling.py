@@ -9,9 +9,9 @@ import pandas as pd
 
 from crowdlib._types import Bools, Floats
 from crowdlib.labels.coding import Coded
+from crowdlib.labels.intervals import Audited, accuracy
 from crowdlib.labels.models import sources
 from crowdlib.labels.tally import add_rows, softmax
-from crowdlib.labels.workers import Z90, wilson
 from crowdlib.tables.ids import positions
 
 _SPREADS = 2.0 ** np.arange(-10, 3)  # Variances between workers, as multiples of a typical one.
@@ -59,16 +59,25 @@ def predictions(coded: Coded, read: Callable[[Any], Floats]) -> dict[Any, Floats
 
 
 def model_table(
-    coded: Coded, models: dict[Any, Floats], right: Callable[[Floats, Bools], Floats]
+    coded: Coded,
+    models: dict[Any, Floats],
+    right: Callable[[Floats, Any], Floats],
+    unsettled: Any,
+    settled: Any,
 ) -> pd.DataFrame:
-    """Return each model's accuracy on the labelled tasks, by the chance that it is `right`."""
+    """Return each model's accuracy, which an audit corrects.
+
+    `right` gives each prediction's chance under a posterior, without or with the known answers.
+    """
     rows = {}
     for name, said in models.items():
         given = ~np.isnan(said[:, 0])
-        seen = given & np.isin(np.arange(len(said)), coded.votes.task)
-        accuracy = right(said[seen], seen).mean() if seen.any() else np.nan
-        rows[name] = given.sum(), accuracy, *wilson(accuracy, seen.sum(), Z90)
-    return pd.DataFrame.from_dict(rows, "index", columns=["labels", "accuracy", "low", "high"])
+        before, after = (right(np.nan_to_num(said), each) for each in (unsettled, settled))
+        audit = Audited(before, after > 0.5, coded.audit_weight).among(given & coded.is_audit)
+        found = accuracy(after[given], audit)
+        rows[name] = given.sum(), found.estimate, found.low, found.high
+    table = pd.DataFrame.from_dict(rows, "index", columns=["labels", "accuracy", "low", "high"])
+    return table.rename_axis("model")
 
 
 def head_start(coded: Coded, models: dict[Any, Floats], points: Floats) -> Floats:
@@ -79,20 +88,21 @@ def head_start(coded: Coded, models: dict[Any, Floats], points: Floats) -> Float
     """
     votes, inputs = coded.votes, list(models.values())
     sizes = np.bincount(votes.task, minlength=votes.n_tasks)
-    if not (inputs or coded.content is not None) or (labelled := sizes > 0).sum() < 2 * _FOLDS:
-        return np.zeros((votes.n_tasks, points.shape[1]))
+    head = np.zeros((votes.n_tasks, points.shape[1]))
+    if (not inputs and coded.content is None) or (labelled := sizes > 0).sum() < 2 * _FOLDS:
+        return head
     means = add_rows(votes.label, votes.task, points, len(sizes)) / np.maximum(sizes, 1)[:, None]
     targets = means - means[labelled].mean(axis=0)
-    if coded.content is not None:
-        inputs.append(
-            _out_of_fold(sources(replace(coded, models={}))["content"], targets, labelled)
-        )
-    columns = []
-    for column in range(means.shape[1]):
+    if content := sources(replace(coded, models={})).get("content"):
+        tasks, guesses = content.tasks, np.full(means.shape, np.nan)
+        if labelled[tasks].sum() >= 2 * _FOLDS:
+            guesses[tasks] = _out_of_fold(content.features, targets[tasks], labelled[tasks])
+        inputs.append(guesses)
+    for column in range(means.shape[1] if inputs else 0):
         table = pd.DataFrame(np.column_stack([each[:, column] for each in inputs]))
         standard = ((table - table.mean()) / table.std()).fillna(0).to_numpy()
-        columns.append(_out_of_fold(standard, targets[:, [column]], labelled))
-    return np.hstack(columns)
+        head[:, column] = _out_of_fold(standard, targets[:, [column]], labelled)[:, 0]
+    return head
 
 
 def _out_of_fold(inputs: Any, targets: Floats, labelled: Bools) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from crowdlib._types import Bools, Floats
+from crowdlib._types import Floats
 from crowdlib.labels.coding import Coded
 from crowdlib.labels.crowd_model.confusions import Fitter, first_belief
 from crowdlib.labels.crowd_model.fitting import known_answers
@@ -53,7 +53,7 @@ def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 2
         chances = normalise(fit.chances(mean, sd), known_answers(coded.gold, coded.audit))
         answers = from_probabilities(coded, chances, fit.chances(*held_out), costs)
     if answers.fit is None:
-        answers = _with_fit(answers, coded, fit, models)
+        answers = _with_fit(answers, coded, fit, models, (mean, sd))
 
     scores = np.clip([mean, mean - reach[0], mean + reach[1]], points.min(), points.max())
     scores = np.where(known, truth, scores)
@@ -152,16 +152,17 @@ def _long(
     )
 
 
-def _with_fit(answers: Answers, coded: Coded, fit: RatingFit, models: dict[Any, Floats]) -> Answers:
-    """Judge each model by people's ratings alone, and count the ratings that they all save."""
-    alone = replace(fit, variance=fit.variance + np.var(fit.variance * fit.head_start[:, 0]))
+def _with_fit(
+    answers: Answers, coded: Coded, fit: RatingFit, models: dict[Any, Floats], settled: Any
+) -> Answers:
+    """Add the fit, each model's accuracy, and the ratings that the head start saves."""
 
-    def right(said: Floats, tasks: Bools) -> Floats:
-        mean, sd = alone.moments((fit.state - fit.head_start)[tasks])
+    def right(said: Floats, moments: Any) -> Floats:
         if fit.costs is None:
-            return fit.near(said[:, 0], mean, sd)
-        return fit.chances(mean, sd)[np.arange(len(sd)), nearest(said[:, 0], fit.points)]
+            return fit.near(said[:, 0], *moments)
+        return fit.chances(*moments)[np.arange(len(said)), nearest(said[:, 0], fit.points)]
 
-    saved = len(fit.state) * (1 / fit.variance - 1 / alone.variance) / fit.precision
-    table = model_table(coded, models, right)
+    without = fit.variance + np.var(fit.variance * fit.head_start[:, 0])
+    saved = float(len(fit.state) * (1 / fit.variance - 1 / without) / fit.precision)
+    table = model_table(coded, models, right, fit.moments(fit.state), settled)
     return answers._replace(fit=fit, sweeps=fit.normal[-2:], models=table, labels_saved=saved)

@@ -16,7 +16,7 @@ from crowdlib._jit import kernel
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.crowd_model.regression import regress
-from crowdlib.labels.crowd_model.shared_errors import Sharing
+from crowdlib.labels.crowd_model.shared_errors import SEVERITIES, Sharing
 from crowdlib.labels.crowd_model.walk import label_values
 from crowdlib.labels.kinds.pooling import shrink
 from crowdlib.labels.scoring import TIE
@@ -41,6 +41,7 @@ class TickFit:
     prior : Each option's log-odds before any label.
     weight : Of the evidence, which an audit corrects, as it does the prior.
     rates : A typical worker's chance of ticking each option: where it does not hold, and does.
+    sharing, severities : The errors that workers share, and the chance of each of `SEVERITIES`.
     costs : The cost of missing each option, where a wrong tick costs 1.
     skill, skill_error : By worker, how much more they tick what holds, where 1 is typical.
     """
@@ -53,6 +54,7 @@ class TickFit:
     weight: float
     rates: Floats
     sharing: Sharing
+    severities: Floats
     costs: Floats
     skill: Floats
     skill_error: Floats
@@ -96,8 +98,10 @@ class TickFit:
         return np.hstack([(self.evidence(state) + step / self.weight) / power, exposure])
 
     def alternatives(self) -> list[tuple[float, "TickFit"]]:
-        """Return this crowd alone."""
-        return [(1.0, self)]
+        """Return this crowd at each severity of shared errors, after its probability."""
+        sharings = (Sharing.at(severity, self.sharing.typical) for severity in SEVERITIES)
+        fits = (replace(self, sharing=each) for each in sharings)
+        return list(zip(self.severities.tolist(), fits, strict=True))
 
 
 def fit_ticks(
@@ -144,7 +148,7 @@ def fit_ticks(
     error = np.sqrt(np.sum(slopes**2 * [each.doubt for each in fits], axis=0))
     exposure = np.bincount(votes.task, (skill**2)[votes.worker], votes.n_tasks)
     some = yes_or_no(votes.take(np.arange(min(_SAMPLE // len(share), len(votes)))), boxes)
-    damping = fit_crowd(some).calibration.sharing.damping
+    severities = fit_crowd(some).calibration.severities
     return TickFit(
         state=np.column_stack([evidence, exposure]),
         head_start=np.column_stack([head, 0 * exposure]),
@@ -153,7 +157,8 @@ def fit_ticks(
         prior=logit(prevalence),
         weight=1.0,
         rates=workload @ rates,
-        sharing=Sharing(damping, 0, float(workload @ skill**2)),
+        sharing=Sharing.at(float(severities @ SEVERITIES), float(workload @ skill**2)),
+        severities=severities,
         costs=costs,
         skill=skill / abs(workload @ skill),
         skill_error=error / abs(workload @ skill),

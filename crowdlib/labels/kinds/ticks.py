@@ -51,13 +51,10 @@ def answer_ticks(coded: Coded, method: str, miss_cost: Any, max_iterations: int 
         states = fit.head_start, fit.draw(0 * fit.state, np.random.default_rng(0))
         ours, one = (fit.posterior(state).var(axis=0).sum() for state in states)
         saved = len(chances) * ours / (one + 1e-12)
-
-    def right(said: Floats, tasks: Bools) -> Floats:
-        return all_right(said > 0.5, fit.posterior((fit.state - fit.head_start)[tasks]))
-
-    return describe(chances, chances, held_out, skill_flags(fit.skill, fit.skill_error))._replace(
-        fit=fit, sweeps=fit.sweeps, models=model_table(coded, models, right), labels_saved=saved
-    )
+    answers = describe(chances, chances, held_out, skill_flags(fit.skill, fit.skill_error))
+    unsettled = fit.posterior(fit.state) if models else None
+    table = model_table(coded, models, lambda said, x: all_right(said > 0.5, x), unsettled, chances)
+    return answers._replace(fit=fit, sweeps=fit.sweeps, models=table, labels_saved=saved)
 
 
 def _describe(
