@@ -58,15 +58,19 @@ def read_table(
     if others:
         raise ValueError(f"{source_name(source)} holds several files. Give one of them.")
     tables = parse_tables(data, name, known, Dialect(sheet, **dialect))
-    if len(tables) > 1:
-        raise several_sheets(name, tables)
-    return trimmed(tables[name])
+    return trimmed(likeliest(name, tables, known))
 
 
-def several_sheets(name: str, sheets: Collection[str]) -> Unclear:
-    """Return the error for a workbook in which several sheets could be meant."""
-    problem = f"{name} has a table on each of the sheets {list(sheets)}."
-    return Unclear(problem, *({"sheet": sheet} for sheet in sheets))
+def likeliest(
+    name: str, sheets: Mapping[str, pd.DataFrame], known: Collection[str]
+) -> pd.DataFrame:
+    """Return the sheet that has the most known columns."""
+    keys = set(map(name_key, known))
+    scores = {title: delimited.count_known(list(sheets[title].columns), keys) for title in sheets}
+    if len(best := [title for title in scores if scores[title] == max(scores.values())]) > 1:
+        problem = f"{name} has a table on each of the sheets {best}."
+        raise Unclear(problem, *({"sheet": title} for title in best))
+    return sheets[best[0]]
 
 
 def parse_tables(
@@ -178,7 +182,7 @@ def _from_workbook(
             columns = [pa.array(column, TEXT) for column in zip(*rows[top + 1 :], strict=True)]
             lines = np.arange(top + 1, len(rows)) + 1
             tables[title] = _tidy(header, columns, lines, dialect.header)
-            scores[title] = tables[title].shape[1] > 1, delimited.count_known(header, keys)
+            scores[title] = tables[title].shape[1] > 1, delimited.count_known(header, keys) > 1
     if not tables:
         raise ValueError(f"{name} is empty")
     best = {title: tables[title] for title in tables if scores[title] == max(scores.values())}

@@ -34,8 +34,9 @@ def split_text(
     text: str, name: str, keys: set[str], header: bool, quotes: str | None
 ) -> tuple[list[str], list[Any], Ints]:
     """Return the header, the columns, and the line on which each row starts."""
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\r\n") if "\n" in text else text.replace("\r", "\n")
+    if "\r" in text:  # Old Macs end lines with it, and Python on Windows may write it twice.
+        bare = re.search(r"[\r\n]+", text)[0].endswith("\r")  # type: ignore[index]
+        text = text.replace("\r", "\n") if bare else text.replace("\r\r\n", "\r\n")
     if text.startswith("```"):  # Pasted with its Markdown fence. The first line reads as a title.
         text = text.rstrip().removesuffix("```")
     if not (start := text[: 2**20]).strip():

@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 from zipfile import BadZipFile, ZipFile
@@ -17,7 +18,12 @@ from crowdlib.tables.asking import Unclear
 Source: TypeAlias = PathName | pd.DataFrame
 
 MAX_BYTES = 4 * 2**30
-_LATIN, _OTHER = ["cp1252", "latin-1"], ["cp1251", "shift_jis", "gbk"]
+_ENCODINGS = [
+    *(f"cp{n}" for n in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949)),
+    "gb18030",
+    "koi8-r",
+    "mac_roman",
+]
 
 
 def source_name(source: Source) -> str:
@@ -73,41 +79,39 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """Return a file's text. A byte order mark decides, or else `encoding`, or else UTF-8."""
-    marked = json.detect_encoding(data)
-    used = encoding if encoding and marked == "utf-8" else marked
+    """Return a file's text, in the encoding that its first bytes, `encoding` or chardet gives."""
+    marked = json.detect_encoding(data)  # By a byte order mark, or else UTF-8.
     try:
-        text = data.decode(used)
+        text = data.decode(encoding if encoding and marked == "utf-8" else marked)
     except LookupError:
         raise ValueError(f"encoding={encoding!r} is not the name of an encoding") from None
     except UnicodeDecodeError as error:
-        raise _undecodable(data, name, used, error.start) from None
+        if encoding or marked != "utf-8" or b"\0" in data:
+            raise ValueError(f"{name} is not text in {error.encoding}: {error.reason}") from None
+        text = _detected(data, name)
     if "\0" in text:
         raise ValueError(f"{name} holds NUL bytes, so it is not text")
     return text
 
 
-def _odd(word: bytes) -> int:
-    return sum(byte > 127 for byte in word)
+def _detected(data: bytes, name: str) -> str:
+    """Return text as chardet reads it, or ask if it is unsure. It sees the cells beyond ASCII."""
+    import chardet
 
-
-def _undecodable(data: bytes, name: str, used: str, start: int) -> ValueError:
-    """Return an error that shows the first odd word in several encodings, to choose by eye."""
-    if b"\0" in data:
-        return ValueError(f"{name} is not text, or is damaged")
-    word = max(
-        re.findall(rb"[A-Za-z\x80-\xff]+", data[max(start - 8, 0) : start + 20]),
-        key=_odd,
-        default=b"",
+    cells = islice(
+        re.finditer(rb"(?<![^\n,;\t])[^\n,;\t\x80-\xff]*[\x80-\xff][^\n,;\t]*", data), 2000
     )
-    latin = _odd(word) < max(2, len(word) / 2)  # It has a few accents, and is not all of them.
-    readings: dict[str, str] = {}
-    for encoding in _LATIN + _OTHER if latin else _OTHER + _LATIN:
-        with suppress(UnicodeDecodeError):
+    odd = b" ".join(dict.fromkeys(cell[0] for cell in cells))
+    readings: dict[str, tuple[str, float]] = {}
+    for found in chardet.detect_all(odd, True, include_encodings=_ENCODINGS, compat_names=False):
+        with suppress(UnicodeDecodeError, TypeError):
+            encoding = str(found["encoding"])
             data.decode(encoding)
-            readings.setdefault(word.decode(encoding, "ignore"), encoding)
-    line = data.count(b"\n", 0, start) + 1
-    shown = ", ".join(f"{text!r} in {encoding}" for text, encoding in readings.items())
-    problem = f"{name}, line {line}: the encoding is not {used}. The text there reads {shown}."
-    tries = ({"encoding": encoding} for encoding in readings.values())
-    return Unclear(f"{problem} Name the encoding in which the file was saved.", *tries)
+            readings.setdefault(odd.decode(encoding), (encoding, found["confidence"]))
+    (best, (encoding, score)), *others = readings.items() or [("", ("latin-1", 0))]
+    usual = best == odd.decode("cp1252", "replace")
+    if usual or (best and all(score > 1.5 * other for _, (_, other) in others)):
+        return data.decode(encoding)
+    shown = ", ".join(f"{text[:30]!r} in {each}" for text, (each, _) in list(readings.items())[:4])
+    tries = [{"encoding": each} for each, _ in readings.values()] or [{"encoding": encoding}]
+    raise Unclear(f"{name} is not in UTF-8, and its encoding is unclear: {shown}.", *tries)

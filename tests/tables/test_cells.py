@@ -32,7 +32,7 @@ def read(tmp_path):
         CLEAN.rstrip(),
         *(CLEAN.replace(",", separator) for separator in [";", "\t", "|", ", "]),
         *(CLEAN.replace("\n", end) for end in ["\r\n", "\r", "\r\r\n", "\n\n", ",\n", "\n,,\n"]),
-        *(CLEAN.encode(encoding) for encoding in ["utf-8-sig", "utf-16"]),
+        *(CLEAN.encode(encoding) for encoding in ["utf-8-sig", "utf-16", "cp1252"]),
         "Batch 3, March\n\n" + CLEAN,
         "Batch 3,,\n,,\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),

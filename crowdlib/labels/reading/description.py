@@ -9,6 +9,7 @@ import pandas as pd
 
 from crowdlib._types import Bools, Ints
 from crowdlib.labels.reading.columns import Text, constant, joined, pick
+from crowdlib.labels.reading.names import DERIVED, GOLD, best_named, words
 from crowdlib.tables import ids
 from crowdlib.tables.asking import Unclear
 from crowdlib.tables.delimited import name_key
@@ -96,7 +97,12 @@ class Export:
     def file_names(self) -> Text:
         """Return each row's file or sheet, for use as its worker."""
         self.notes.append("No column names the workers, so each file or sheet counts as one.")
-        return pick(self.names, self.file)
+        # A sheet called gold or final is nobody's own work.
+        own = [
+            "" if best_named([n], GOLD) or (words(n) <= DERIVED and words(n)) else n
+            for n in self.names
+        ]
+        return pick(own, self.file)
 
 
 class Question(NamedTuple):

@@ -40,7 +40,7 @@ def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
 
 def open_files(sources: Sequence[Source], named: Sequence[str], dialect: Dialect) -> list[File]:
     """Return the tables in these sources. `named` are columns that the caller expects."""
-    tables = []
+    tables, known = [], [*_KNOWN, *named]
     for source in sources:
         if isinstance(source, pd.DataFrame):
             tables.append((source_name(source), cells.from_frame(source)))
@@ -49,10 +49,9 @@ def open_files(sources: Sequence[Source], named: Sequence[str], dialect: Dialect
             if re.search(r"\.jsonl?(\.gz)?$", name, re.I) or re.match(_JSON_START, data):
                 tables.append((name, _from_json(decode(data, name, dialect.encoding), name)))
                 continue
-            sheets = cells.parse_tables(data, name, [*_KNOWN, *named], dialect)
-            if len(sheets) > 1 and not all(_by_one_rater(s, named) for s in sheets.values()):
-                raise cells.several_sheets(name, sheets)
-            tables += sheets.items()
+            sheets = cells.parse_tables(data, name, known, dialect)
+            raters = all(_by_one_rater(sheet, named) for sheet in sheets.values())
+            tables += sheets.items() if raters else [(name, cells.likeliest(name, sheets, known))]
     names = distinct([name for name, _ in tables])
     return [File(name, raw, _platform(raw)) for name, (_, raw) in zip(names, tables, strict=True)]
 
@@ -96,8 +95,8 @@ def _from_json(text: str, name: str) -> pd.DataFrame:
     if not text.strip():
         raise ValueError(f"{name} is empty")
     try:
-        if re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):
-            records = [json.loads(line) for line in text.split("\n") if line.strip()]
+        if re.match(r"\s*\{[^\r\n]*\}\s*[\r\n]\s*\{", text):
+            records = [json.loads(line) for line in re.split(r"[\r\n]", text) if line.strip()]
         else:
             records = _records(json.loads(text))
     except (ValueError, RecursionError) as error:

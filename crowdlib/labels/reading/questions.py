@@ -1,6 +1,5 @@
 """Which of an export's columns are questions, what their answers mean, and which are inputs."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -31,7 +30,7 @@ def choose_question(
     unlikely: Collection[str] = (),
     *,
     answered: Bools | None = None,
-    separators: Sequence[str] = ("|",),
+    separators: Sequence[str] = ("|", "\n"),
     sure: bool = True,
 ) -> Question:
     """Return the question that the caller named, or else the only one.
@@ -86,6 +85,7 @@ def _questions(answers: Mapping[str, Text], unlikely: Collection[str], every: bo
         lambda name: name not in unlikely,
         lambda name: not words(name) & REMARKS,
         lambda name: not is_free_text(given[name]),
+        lambda name: not words(name) & CONTENT or given[name].str.count(" ").median() < 3,
         lambda name: given[name].nunique() <= max(4, 0.9 * len(given[name])),
         lambda name: len(given[name]) < 10 or given[name].nunique() > 1,
         lambda name: not any(_copied(answers[name][:200].tolist(), each) for each in shown),
@@ -113,7 +113,7 @@ def is_free_text(given: Text) -> bool:
 
 
 def read_question(
-    export: Export, name: str, column: Text, separators: Sequence[str] = ("|",)
+    export: Export, name: str, column: Text, separators: Sequence[str] = ("|", "\n")
 ) -> Question:
     """Return a column of answers as labels, with ticks in sorted order."""
     codes, found = pd.factorize(column)
@@ -122,8 +122,8 @@ def read_question(
         raise export.error(f"the answers in {name!r} are not classes. {OUT_OF_SCOPE}")
     listed = any("|" in new and new != old for new, old in zip(labels, found, strict=True))
     for separator in ["|"] if listed else separators:
-        sets = [re.split(separator.replace("|", r"\|"), label) for label in labels]
-        if listed or _are_ticks(sets, strict=separator not in ("|", r"\r?\n")):
+        sets = [label.split(separator) for label in labels]
+        if listed or _are_ticks(sets, strict=separator not in "|\n"):
             sets = [[] if each == [EMPTY] else each for each in sets]
             labels = [label and ticks.join(each) for label, each in zip(labels, sets, strict=True)]
             return Question(name, pick(labels, codes), "multiple")

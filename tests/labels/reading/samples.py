@@ -33,13 +33,6 @@ SAMPLES = {
         {"repeat by the same worker": 1, "no answer": 1, "another workflow": 1, "used as gold": 1},
     ),
 }
-ENCODINGS = {"wide_semicolon.csv": "cp1252"}
-
-
-def read(path, **options):
-    """Return `read_labels` of one or several samples, in their own encoding."""
-    name = (path[0] if isinstance(path, list) else path).name
-    return read_labels(path, **{"encoding": ENCODINGS.get(name)} | options)
 
 
 def rows(table):

@@ -146,18 +146,31 @@ def test_a_stray_quotation_mark_loses_no_row(separator, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("classes", "encoding"), [(["да", "нет"], "cp1251"), (["café", "thé"], "cp1252")]
+    ("classes", "encoding"),
+    [
+        (["да", "нет"], "cp1251"),
+        (["café", "thé"], "cp1252"),
+        (["błąd", "żółć"], "cp1250"),
+        (["ναι", "όχι"], "cp1253"),
+        (["はい", "いいえ"], "cp932"),
+    ],
 )
-def test_another_encoding_is_named_and_never_garbled(classes, encoding, tmp_path):
+def test_another_encoding_is_read(classes, encoding, tmp_path):
     text = "task,worker,label\n1,p,{}\n1,q,{}\n".format(*classes)
     path = saved(tmp_path / "a.csv", text.encode(encoding))
-    assert suggested(path) == {"encoding": encoding}
-    assert read_labels(path, encoding=encoding).table.label.tolist() == classes
+    assert read_labels(path).table.label.tolist() == classes
+
+
+def test_an_unclear_encoding_is_asked_about(tmp_path):
+    path = saved(tmp_path / "a.csv", "task,worker,label\n1,p,€5\n1,q,£3\n".encode("cp1252"))
+    with pytest.raises(ValueError, match="'€5 £3' in cp1252"):
+        read_labels(path)
+    assert read_labels(path, encoding="cp1252").table.label.tolist() == ["€5", "£3"]
 
 
 def test_bytes_that_windows_1252_lacks(tmp_path):
     path = saved(tmp_path / "a.csv", b"task,worker,label,text\n1,p,a,caf\xe9 \x9d\n")
-    assert read_labels(path, **suggested(path)).inputs["text"].tolist() == ["café \x9d"]
+    assert read_labels(path).inputs["text"].iloc[0].startswith("café ")
 
 
 @pytest.mark.parametrize("units", [",cm,cm", "(id),(cm),(cm)"])

@@ -13,9 +13,9 @@ from crowdlib.labels.reading.names import LABEL, PEOPLE, PERSONAL, TASK, WORKER,
 from crowdlib.labels.reading.questions import read_question
 
 _ABOUT_THE_RESPONSE = (
-    r"timestamp|(start|end|recorded)date|(start|completion) time|status|progress|finished|id"
+    r"timestamp|(start|end|recorded)date|(start|completion)time|status|progress|finished|id"
     r"|duration.*|ipaddress|responseid|recipient.*|external.*|location.*|distributionchannel"
-    r"|userlanguage|(total )?score|.*_(text|do(_.*)?|(first|last) click|page submit|click count)"
+    r"|userlanguage|(total)?score|.*_(text|do(_.*)?|(first|last)click|pagesubmit|clickcount)"
     r"|.*\[(score|feedback)\]"
 )
 
@@ -37,7 +37,7 @@ def form(export: Export, default: str = "") -> Answers:
         names = [
             n
             for n in cells.columns
-            if n not in people and not re.fullmatch(_ABOUT_THE_RESPONSE, n, re.I)
+            if n not in people and not re.fullmatch(_ABOUT_THE_RESPONSE, n.replace(" ", ""), re.I)
         ]
         found = teams(export, names)
         if len(found) != 1:
@@ -48,7 +48,9 @@ def form(export: Export, default: str = "") -> Answers:
             )
             tries = ({"layout": "form", "task": team} for team in found or [names])
             raise export.error(problem, *tries)
-        tasks = found[0]
+        # Among the tasks, one on which all agree may have a class to itself.
+        between = names[names.index(found[0][0]) : names.index(found[0][-1]) + 1]
+        tasks = [n for n in between if n in found[0] or columns.sample(cells[n]).nunique() == 1]
         if aside := [name for name in names if name not in tasks]:
             export.notes.append(
                 f"Not read as tasks, unless named with task=: {listing(aside, 10)}."

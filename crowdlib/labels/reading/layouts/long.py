@@ -2,6 +2,8 @@
 
 from itertools import groupby
 
+import numpy as np
+
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import Text, filled, sample
 from crowdlib.labels.reading.description import (
@@ -24,6 +26,8 @@ from crowdlib.labels.reading.names import (
 )
 from crowdlib.labels.reading.nested import ticked
 from crowdlib.labels.reading.questions import choose_question, read_question, task_inputs
+
+_FLAGS = ("0", "1", "0.0", "1.0", "", "true", "false", "x")
 
 
 def long(export: Export, worker: Text, names: list[str]) -> Answers:
@@ -123,16 +127,13 @@ def _question(
 def _one_hot(export: Export, rest: dict[str, Text]) -> list[str]:
     """Return a run of columns of 0 and 1, of which each row has one set."""
 
-    def is_flag(name: str) -> bool:
-        return bool(columns.among(rest[name][:20_000], "0", "1", "", "true", "false", "x").all())
-
-    runs = [
-        list(run) for flags, run in groupby(rest, lambda n: ":::" not in n and is_flag(n)) if flags
-    ]
-    run = max(runs, key=len, default=[])
+    flags = {name: columns.among(rest[name], *_FLAGS) for name in rest if ":::" not in name}
+    runs = groupby(rest, lambda name: name in flags and flags[name].mean() > 0.8)
+    run = max((list(names) for is_flag, names in runs if is_flag), key=len, default=[])
     if sum(filled(rest[name]).any() for name in run) < 2:
         return []
-    if sum(columns.is_true(rest[name]).astype(int) for name in run).max() > 1:  # type: ignore[union-attr]
+    set_in_row = np.sum([columns.is_true(rest[name]) for name in run], axis=0)
+    if set_in_row.max() > 1 or set_in_row.mean() < 0.8 or not all(flags[n].all() for n in run):
         problem = f"{listing(run)} could be tick boxes, or separate questions."
         raise export.error(problem, {"label": run}, *({"label": name} for name in run))
     return run

@@ -31,10 +31,12 @@ def teams(export: Export, names: Iterable[str]) -> list[list[str]]:
     given = {name: sample(export.cells[name]) for name in names if not best_named([name], GOLD)}
     given = {name: cells[cells != "NA"] for name, cells in given.items() if not is_free_text(cells)}
     uses = pd.Series([value for cells in given.values() for value in cells.unique()]).value_counts()
+    shapes = {name: frozenset(word for word in words(name) if len(word) > 1) for name in given}
     sets: list[tuple[list[str], set[object]]] = []
     for name, cells in given.items():
-        if words(name) & PEOPLE or cells.isin(uses.index[uses > 1]).mean() >= 0.5:
-            marks = {*cells.unique(), frozenset(word for word in words(name) if len(word) > 1)}
+        alike = shapes[name] and list(shapes.values()).count(shapes[name]) > 2
+        if alike or words(name) & PEOPLE or cells.isin(uses.index[uses > 1]).mean() >= 0.5:
+            marks = {*cells.unique(), shapes[name] or object()}
             linked = [each for each in sets if each[1] & marks]
             sets = [each for each in sets if not each[1] & marks]
             members = [name, *(other for each in linked for other in each[0])]

@@ -34,7 +34,6 @@ def _answers(export: Export) -> Answers:
         "",
         cells.keys() - asked,
         answered=filled(worker),
-        separators=[r"\r?\n"],
         sure=bool(asked),
     )
     unsure = [name for name in early if name not in {question.name, *asked}]

@@ -26,7 +26,7 @@ def _answers(export: Export) -> Answers:
 
 PLATFORM = Platform(
     "doccano",
-    r"(?-i:\Aid\n(text|filename|data)\n(?!.*^(worker|annotator|rater|user))(?=.*^label$).*^Comments\Z)",
+    r"\A(?!.*^(worker|annotator|rater|user))(?=.*^id$)(?=.*^label$).*^(?-i:Comments)$",
     (),
     _answers,
     Upload("Import it into a new project, for members who have not seen it.", "jsonl", once=True),

@@ -38,7 +38,7 @@ LAYOUTS = ("long", "wide", "lists", "form")
 
 def _answers(export: Export) -> Answers:
     request, names = export.request, list(export.cells.columns)
-    layout, several = request.layout, export.file[0] != export.file[-1]
+    layout, several = request.layout, len(export.names) > 1
     if not (layout or request.worker or request.task or best_named(names, [*TASK, *WORKER])):
         _check_header(export)
     if layout in (None, "lists") and ((lists := find_lists(export)) or layout):

@@ -25,7 +25,7 @@ def _answers(export: Export) -> Answers:
 
 PLATFORM = Platform(
     "Qualtrics",
-    r"\A(?=.*^StartDate$).*^ResponseId$",
+    r"\A(?=.*^Start.?Date$).*^Response.?Id$",
     ("StartDate", "EndDate", "ResponseId"),
     _answers,
     Upload("Ask these questions again, of new respondents.", once=True, count="labels"),
