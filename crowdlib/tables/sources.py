@@ -18,12 +18,8 @@ from crowdlib.tables.asking import Unclear
 Source: TypeAlias = PathName | pd.DataFrame
 
 MAX_BYTES = 4 * 2**30
-_ENCODINGS = [
-    *(f"cp{n}" for n in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 932, 949)),
-    "gb18030",
-    "koi8-r",
-    "mac_roman",
-]
+_ENCODINGS = [f"cp{n}" for n in (*range(1250, 1257), 932, 949)] + ["gb18030", "koi8-r", "mac_roman"]
+_ODD_CELL = rb"(?<![^\n,;\t])[^\n,;\t\x80-\xff]*[\x80-\xff][^\n,;\t]*"
 
 
 def source_name(source: Source) -> str:
@@ -98,20 +94,22 @@ def _detected(data: bytes, name: str) -> str:
     """Return text as chardet reads it, or ask if it is unsure. It sees the cells beyond ASCII."""
     import chardet
 
-    cells = islice(
-        re.finditer(rb"(?<![^\n,;\t])[^\n,;\t\x80-\xff]*[\x80-\xff][^\n,;\t]*", data), 2000
-    )
-    odd = b" ".join(dict.fromkeys(cell[0] for cell in cells))
+    odd = b" ".join(dict.fromkeys(cell[0] for cell in islice(re.finditer(_ODD_CELL, data), 2000)))
+    found = chardet.detect_all(odd, True, include_encodings=_ENCODINGS, compat_names=False)
     readings: dict[str, tuple[str, float]] = {}
-    for found in chardet.detect_all(odd, True, include_encodings=_ENCODINGS, compat_names=False):
-        with suppress(UnicodeDecodeError, TypeError):
-            encoding = str(found["encoding"])
+    for encoding, score in [
+        *((str(f["encoding"]), f["confidence"]) for f in found),
+        ("latin-1", 0),
+    ]:
+        with suppress(UnicodeDecodeError, LookupError):
             data.decode(encoding)
-            readings.setdefault(odd.decode(encoding), (encoding, found["confidence"]))
-    (best, (encoding, score)), *others = readings.items() or [("", ("latin-1", 0))]
-    usual = best == odd.decode("cp1252", "replace")
-    if usual or (best and all(score > 1.5 * other for _, (_, other) in others)):
+            readings.setdefault(odd.decode(encoding), (encoding, score))
+    (best, (encoding, score)), *others = readings.items()
+    enough = len(odd) > 40 or encoding.startswith("cp125")  # A word or two may pass for Korean.
+    if best == odd.decode("cp1252", "replace") or (
+        enough and all(score > 1.5 * s for _, (_, s) in others)
+    ):
         return data.decode(encoding)
     shown = ", ".join(f"{text[:30]!r} in {each}" for text, (each, _) in list(readings.items())[:4])
-    tries = [{"encoding": each} for each, _ in readings.values()] or [{"encoding": encoding}]
+    tries = ({"encoding": each} for each, _ in readings.values())
     raise Unclear(f"{name} is not in UTF-8, and its encoding is unclear: {shown}.", *tries)

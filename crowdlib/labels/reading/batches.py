@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,20 @@ import pandas as pd
 from crowdlib._types import Ints
 from crowdlib.labels.coding import COLUMNS
 from crowdlib.labels.export import Labels
-from crowdlib.labels.reading import accounts, identity, spelling
-from crowdlib.labels.reading.columns import filled, first_rows, groups, pick
-from crowdlib.labels.reading.description import PREDICTION, Platform
-from crowdlib.labels.reading.files import distinct, stack
+from crowdlib.labels.reading import accounts, checks, identity, spelling
+from crowdlib.labels.reading.columns import constant, filled, first_rows, groups, pick
+from crowdlib.labels.reading.description import (
+    PREDICTION,
+    REJECTED,
+    TAINTED,
+    Answers,
+    Export,
+    Platform,
+    Question,
+    Request,
+)
+from crowdlib.labels.reading.files import File, distinct, stack
+from crowdlib.labels.reading.inputs import sort_inputs
 from crowdlib.tables.cells import trimmed
 
 
@@ -21,15 +32,66 @@ class Batch:
     """The answers in files of one format, before any are compared with others.
 
     `rows` has the fields of `Answers` as columns. `originals` holds raw inputs, indexed by the
-    row at which a file first shows a task.
+    row at which a file first shows a task. The `doubtful` among them stay out of an upload.
     """
 
     platform: Platform
-    question: str
-    kind: str | None
+    question: Question
     rows: pd.DataFrame
     originals: pd.DataFrame
     doubtful: Collection[str]
+
+
+def read_batch(
+    files: Sequence[File], places: list[int], request: Request, notes: list[str]
+) -> Batch:
+    """Return the answers in those of the files that are of one format."""
+    platform, tables = files[places[0]].platform, [files[place].raw for place in places]
+    raw, file = stack(tables), np.repeat(places, [len(table) for table in tables])
+    line, cells = np.concatenate([table.index for table in tables]), trimmed(raw)
+    if (units := checks.units_rows(cells, file)).any():
+        notes.append(f"Line {line[units][0]} holds units or notes, and was passed over.")
+        cells, raw = (each[~units].reset_index(drop=True) for each in (cells, raw))
+        file, line = file[~units], line[~units]
+    if request.missing is None:
+        request = replace(request, missing=tables[0].attrs.get("missing"))
+    if request.missing:
+        cells = cells.mask(cells == request.missing, "")
+    export = Export(cells, raw, file, [each.name for each in files], request, notes)
+    answers, doubtful = sort_inputs(export, platform.answers(export))
+    answers = checks.without_na(export, answers, plain=not platform.header)
+    checks.check_labels(export, answers)
+
+    row = np.arange(len(cells)) if answers.row is None else answers.row
+    rows = _rows(answers, file[row], line[row], request.rejected)
+    renumbers = platform.renumbers and not request.task
+    rows = rows.assign(renumbers=renumbers, installs=platform.installs, reshows=platform.reshows)
+    ours = rows["task"].mask(rows["reason"].isin(accounts.NOT_OURS), "")
+    first = first_rows(groups(ours, *([rows["file"]] if places[1:] else [])))
+    first = first[filled(ours)[first]]
+    shown = {
+        n: pick(c, first if len(c) == len(row) else row[first]).array
+        for n, c in answers.inputs.items()
+    }
+    return Batch(platform, answers.question, rows, pd.DataFrame(shown, first), doubtful)
+
+
+def _rows(answers: Answers, file: Ints, line: Ints, rejected: bool) -> pd.DataFrame:
+    size, label = len(file), answers.question.label
+    left_out = {accounts.TOTALS: accounts.totals(answers.task, label, file, line)}
+    left_out |= answers.left_out
+    reason, no, blank = np.zeros(size, np.intp), np.zeros(size, bool), constant("", size)
+    for code, (name, applies) in enumerate(left_out.items(), 1):
+        if not (rejected and name in (REJECTED, TAINTED)):
+            reason[applies & (reason == 0)] = code
+    fields: dict[str, Any] = dict.fromkeys(["gold", "record", "time", "uploaded"], blank)
+    fields |= dict.fromkeys(["prompted", "test", "correct", "lesson"], no)
+    fields |= {name: given for name in fields if (given := getattr(answers, name)) is not None}
+    fields |= {"task": answers.task, "worker": identity.hide_addresses(answers.worker)}
+    fields |= {"label": label, "file": file, "line": line, "reason": pick(["", *left_out], reason)}
+    fields["refused"] = left_out.get(REJECTED, no) | left_out.get(TAINTED, no)
+    fields["rule"] = blank if answers.test is None else constant(answers.question.name, size)
+    return pd.DataFrame(fields, copy=False)
 
 
 @dataclass(frozen=True)
@@ -82,8 +144,8 @@ class Batches:
             trimmed(originals, trim=False),
             accounts.teaching_log(rows, notes),
             platform=" and ".join(dict.fromkeys(part.platform.name for part in parts)),
-            question=" and ".join(dict.fromkeys(part.question for part in parts)),
-            kind=next((part.kind for part in parts if part.kind), None),
+            question=" and ".join(dict.fromkeys(part.question.name for part in parts)),
+            kind=next((part.question.kind for part in parts if part.question.kind), None),
             models=_models(rows, notes),
             notes=tuple(dict.fromkeys(notes)),
             originals=originals.drop(columns=[name for name in originals if name in doubtful]),
@@ -103,15 +165,6 @@ class Batches:
             rows, first = rows.iloc[order].reset_index(drop=True), np.argsort(order)[first]
             originals, first = originals.iloc[np.argsort(first)], np.sort(first)
         return rows, originals.reset_index(drop=True), first
-
-
-def first_showings(rows: pd.DataFrame) -> Ints:
-    """Return the row at which each file first shows each of our tasks."""
-    several = rows["file"].iloc[0] != rows["file"].iloc[-1]
-    ours = ~rows["reason"].isin(accounts.NOT_OURS).to_numpy()
-    task = rows["task"] if ours.all() else rows["task"].where(ours, "")
-    first = first_rows(groups(task, *([rows["file"]] if several else [])))
-    return first[filled(task)[first]]
 
 
 def _models(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdlib._types import Bools
+from crowdlib._types import Bools, Ints
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import Text, filled, pick, sample
 from crowdlib.labels.reading.description import Answers, Export
@@ -80,25 +80,26 @@ def _is_missing(export: Export, answers: Answers, plain: bool) -> bool:
     raise export.error(problem, {"missing": "NA"}, {"missing": ""})
 
 
-def units_rows(export: Export) -> Bools:
-    """Return each file's first row if it only describes the columns: "(cm)", or cm over numbers."""
-    found = np.zeros(len(export.cells), bool)
-    for row in np.flatnonzero(np.diff(export.file, prepend=-1)):
-        top, below = export.cells.iloc[row], export.cells.iloc[row + 1 : row + 100]
-        cells = {
-            name: (top[name], below[name][filled(below[name])]) for name in top.index if top[name]
-        }
+def units_rows(cells: pd.DataFrame, file: Ints) -> Bools:
+    """Return each file's first row if it only describes the columns, as "(cm)" does."""
+    found = np.zeros(len(cells), bool)
+    for row in np.flatnonzero(np.diff(file, prepend=-1)):
+        top, below = cells.iloc[row], cells.iloc[row + 1 : row + 100]
+        names = top.index[filled(top)]
         # A real row shares a value with some other, in columns whose values all recur.
-        apart = len(cells) > 2 and all(
-            10 <= 2 * rest.nunique() + 6 <= len(rest) and (export.cells[name] == cell).sum() == 1
-            for name, (cell, rest) in cells.items()
+        apart = len(names) > 2 and all(
+            len(below) >= max(10, 2 * below[n].nunique()) and (cells[n] == top[n]).sum() == 1
+            for n in names
         )
-        described = cells and len(below) > 1 and all(_describes(*pair) for pair in cells.values())
-        found[row] = apart or bool(described)
+        described = (
+            len(names) and len(below) > 1 and all(_describes(top[n], below[n]) for n in names)
+        )
+        found[row] = apart or described
     return found
 
 
 def _describes(cell: str, below: Text) -> bool:
     if re.fullmatch(r"\(.*\)|\[.*\]|-+", cell):
         return not (below.str[:1] == cell[0]).any() or cell[0] == "-"
-    return bool(len(below) and below.str.fullmatch(NUMBER).all()) and not re.search(r"\d", cell)
+    numbers = filled(below).any() and below.str.fullmatch(f"{NUMBER}|").all()
+    return bool(numbers) and not re.search(r"\d", cell)

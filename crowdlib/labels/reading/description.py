@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from crowdlib import _checks
 from crowdlib._types import Bools, Ints
 from crowdlib.labels.reading.columns import Text, constant, joined, pick
 from crowdlib.labels.reading.names import DERIVED, GOLD, best_named, words
 from crowdlib.tables import ids
 from crowdlib.tables.asking import Unclear
+from crowdlib.tables.cells import Dialect, trimmed
 from crowdlib.tables.delimited import name_key
 
 ADDRESS = (
@@ -24,17 +26,28 @@ PREDICTION, USED_AS_GOLD = "prediction", "used as gold"
 
 
 @dataclass(frozen=True)
-class Request:
-    """What the caller named: see `read_labels`. With `every`, all questions are wanted."""
+class Request(Dialect):
+    """The options of `read_labels`, with columns as lists. With `every`, all questions are read."""
 
-    task: Sequence[str]
-    worker: Sequence[str]
-    label: Sequence[str]
-    inputs: Sequence[str]
-    workflow: str | None
-    layout: str | None
-    missing: str | None
-    every: bool
+    task: Any = None
+    worker: Any = None
+    label: Any = None
+    inputs: Any = None
+    gold: Any = None
+    layout: str | None = None
+    missing: str | None = None
+    rejected: bool = False
+    workflow: str | int | None = None
+    exact: bool = False
+    every: bool = False
+
+    def __post_init__(self) -> None:
+        for role in "task", "worker", "label", "inputs":
+            given = getattr(self, role)
+            given = given if isinstance(given, list | tuple | pd.Index) else [given]
+            object.__setattr__(self, role, [str(name) for name in given if name is not None])
+        _checks.choice("layout", self.layout or "long", ["long", "wide", "lists", "form"])
+        _checks.choice("quotes", self.quotes or "csv", ["csv", "text"])
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,20 @@ class Export:
         """Return an error that names the file and its columns, and the options to try."""
         columns = f"The columns are {listing(self.cells.columns)}."
         return Unclear(f"{self.names[self.file[0]]}: {problem} {columns}", *tries)
+
+    def either(self, role: str, names: Sequence[str]) -> Unclear:
+        """Return the error for a role that any of these columns could have."""
+        problem = f"the {role} could be any of {listing(names)}."
+        return self.error(problem, *({role: name} for name in names))
+
+    def set_aside(self, what: str, option: str, names: Iterable[str]) -> None:
+        """Note those of these columns that hold anything, and the option that would use them."""
+        if names := [n for n in names if n not in self.cells or (self.cells[n] != "").any()]:
+            self.notes.append(f"Not {what}, unless named with {option}=: {listing(names, 10)}.")
+
+    def with_rows(self, raw: pd.DataFrame, row: Ints | slice = slice(None)) -> "Export":
+        """Return an export of other raw cells, which come from these of our rows."""
+        return replace(self, cells=trimmed(raw), raw=raw, file=self.file[row])
 
     def find(self, name: str) -> str | None:
         """Return the column with this name, in any letter case, if there is one."""
@@ -95,14 +122,10 @@ class Export:
         return self.column(default)
 
     def file_names(self) -> Text:
-        """Return each row's file or sheet, for use as its worker."""
+        """Return each row's file or sheet as its worker, unless it is called gold or final."""
         self.notes.append("No column names the workers, so each file or sheet counts as one.")
-        # A sheet called gold or final is nobody's own work.
-        own = [
-            "" if best_named([n], GOLD) or (words(n) <= DERIVED and words(n)) else n
-            for n in self.names
-        ]
-        return pick(own, self.file)
+        own = [not (best_named([n], GOLD) or set() < words(n) <= DERIVED) for n in self.names]
+        return pick([name * mine for name, mine in zip(self.names, own, strict=True)], self.file)
 
 
 class Question(NamedTuple):
@@ -120,8 +143,8 @@ class Answers:
     Attributes
     ----------
     row : The export's row behind each answer, if a row holds several.
-    inputs : The raw columns that belong to the task, by the export's rows unless `own_inputs`.
-    doubtful : Those of the inputs that may be a worker's after all. They stay out of an upload.
+    inputs : The raw columns that were uploaded as the task, by answer or by the export's row.
+    unsure : Columns that may be inputs, and for each whether its place in the table says so.
     left_out : Which answers each reason rules out. The first reason that applies is reported.
     gold : The right answer, where known. Several accepted answers stand on separate lines.
     record, time : The platform's id for the answer, and when it was given.
@@ -135,8 +158,7 @@ class Answers:
     worker: Text
     row: Ints | None = None
     inputs: dict[str, Text] = field(default_factory=dict)
-    own_inputs: bool = False
-    doubtful: Collection[str] = ()
+    unsure: Mapping[str, bool] = field(default_factory=dict)
     left_out: dict[str, Bools] = field(default_factory=dict)
     gold: Text | None = None
     record: Text | None = None

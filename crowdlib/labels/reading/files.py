@@ -33,8 +33,6 @@ def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
     """Return one source, or several, as a list."""
     one = isinstance(sources, str | PathLike | pd.DataFrame) or not isinstance(sources, Iterable)
     listed: list[Any] = [sources] if one else list(sources)  # type: ignore[arg-type]
-    if not listed:
-        raise ValueError("No file was given")
     return listed
 
 

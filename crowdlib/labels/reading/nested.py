@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -14,7 +13,7 @@ from crowdlib.labels.reading.columns import Text, first_rows, from_json, groups,
 from crowdlib.labels.reading.description import Export, listing
 from crowdlib.labels.reading.names import LABEL, best_named
 from crowdlib.tables import ticks
-from crowdlib.tables.cells import from_records, trimmed
+from crowdlib.tables.cells import from_records
 from crowdlib.tables.ids import as_text
 
 # No cell can hold these. They stand for an empty list, and for a span, box or ranking.
@@ -57,12 +56,7 @@ def flattened(export: Export, names: Sequence[str]) -> Export:
             fields = spread(export.cells[name], lambda cell: flat({"": from_json(cell)}))
             raw |= {name + key: column for key, column in fields.items()}
             raw = {key: column for key, column in raw.items() if key != name or "" in fields}
-    table = pd.DataFrame(raw, copy=False)
-    return (
-        export
-        if list(raw) == list(export.raw)
-        else replace(export, cells=trimmed(table), raw=table)
-    )
+    return export if list(raw) == list(export.raw) else export.with_rows(pd.DataFrame(raw))
 
 
 def flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,7 +1,7 @@
-"""Which of an export's columns are questions, what their answers mean, and which are inputs."""
+"""Which of an export's columns are questions, and what their answers mean."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from crowdlib._types import Bools
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import Text, filled, pick, sample
 from crowdlib.labels.reading.description import Export, Question, listing
-from crowdlib.labels.reading.names import CONTENT, DERIVED, PERSONAL, REMARKS, words
+from crowdlib.labels.reading.names import CONTENT, REMARKS, words
 from crowdlib.labels.reading.nested import EMPTY, NO_CLASS, choices
 from crowdlib.tables import ticks
 from crowdlib.tables.asking import Unclear
@@ -30,13 +30,14 @@ def choose_question(
     unlikely: Collection[str] = (),
     *,
     answered: Bools | None = None,
-    separators: Sequence[str] = ("|", "\n"),
+    kinds: Mapping[str, str] | None = None,
     sure: bool = True,
 ) -> Question:
     """Return the question that the caller named, or else the only one.
 
     `unlikely` are columns that are probably not questions, and `sure` says that the others are.
-    In a row that is `answered`, an empty cell under tick boxes ticks nothing.
+    In a row that is `answered`, an empty cell under tick boxes ticks nothing. `kinds` are those
+    that the export states.
     """
     names = export.named("label", answers, prefix)
     if len(names) > 1:
@@ -51,10 +52,10 @@ def choose_question(
             problem = f"the answer could be any of {listing(prefix + name for name in names)}."
             error = export.error(problem, *({"label": name} for name in names))
             raise SeveralQuestions(*error.args) if sure else error
-        others = [name for name in answers if name not in {*names, *unlikely}]
-        if others := [prefix + name for name in others if filled(answers[name]).any()]:
-            export.notes.append(f"Not read, unless named with label=: {listing(others, 10)}.")
-    question = read_question(export, names[0], answers[names[0]], separators)
+        export.set_aside(
+            "read", "label", [prefix + n for n in answers if n not in {*names, *unlikely}]
+        )
+    question = read_question(export, names[0], answers[names[0]], (kinds or {}).get(names[0]))
     if question.kind != "multiple" or answered is None:
         return question
     blank = answered & ~filled(question.label)
@@ -113,22 +114,24 @@ def is_free_text(given: Text) -> bool:
 
 
 def read_question(
-    export: Export, name: str, column: Text, separators: Sequence[str] = ("|", "\n")
+    export: Export, name: str, column: Text, kind: str | None = None, separators: str = "|\n"
 ) -> Question:
     """Return a column of answers as labels, with ticks in sorted order."""
     codes, found = pd.factorize(column)
     labels = choices(pd.Series(found)).tolist()
     if NO_CLASS in labels:
         raise export.error(f"the answers in {name!r} are not classes. {OUT_OF_SCOPE}")
-    listed = any("|" in new and new != old for new, old in zip(labels, found, strict=True))
-    for separator in ["|"] if listed else separators:
+    listed = kind == "multiple" or any(
+        "|" in new and new != old for new, old in zip(labels, found, strict=True)
+    )
+    for separator in "|" if listed else "" if kind else separators:
         sets = [label.split(separator) for label in labels]
         if listed or _are_ticks(sets, strict=separator not in "|\n"):
             sets = [[] if each == [EMPTY] else each for each in sets]
             labels = [label and ticks.join(each) for label, each in zip(labels, sets, strict=True)]
             return Question(name, pick(labels, codes), "multiple")
     labels = ["" if label == EMPTY else label for label in labels]
-    return Question(name, column if labels == found.tolist() else pick(labels, codes))
+    return Question(name, column if labels == found.tolist() else pick(labels, codes), kind)
 
 
 def _are_ticks(sets: list[list[str]], strict: bool) -> bool:
@@ -139,36 +142,3 @@ def _are_ticks(sets: list[list[str]], strict: bool) -> bool:
     several = [{part.strip() for part in each} for each in sets if len(each) > 1]
     uses = Counter(part.strip() for each in sets for part in set(each)) if several else Counter()
     return any((all if strict else any)(uses[part] > 1 for part in each) for each in several)
-
-
-def task_inputs(
-    export: Export, names: Collection[str], task: Text, worker: Text, label: Text
-) -> tuple[dict[str, Text], list[str]]:
-    """Return those of these columns that are the task's own, and which of them are doubtful.
-
-    The export does not say where they come from, and none differs within a task. A column is
-    the task's if different workers were given the same value, unless it holds earlier answers.
-    """
-    named = [name for name in export.named("inputs") if name in export.cells.columns]
-    if named or not names:
-        return {name: export.raw[name] for name in named}, []
-    codes = columns.groups(task)
-    second = np.flatnonzero(pick(worker, columns.first_rows(codes)[codes]) != worker)
-    second = second[:: len(second) // 20_000 + 1]
-    own, doubtful = [], []
-    for name in names:
-        shared, parts = sample(pick(export.cells[name], second)), words(name)
-        if holds_answers(name, export.cells[name], label):
-            continue
-        if shared.nunique() > bool(parts & (PERSONAL | REMARKS)):
-            own.append(name)
-        elif parts & CONTENT and not parts & (PERSONAL - {"name"} | REMARKS):
-            doubtful.append(name)
-    if withheld := [n for n in names if n not in own and filled(export.cells[n]).any()]:
-        export.notes.append(f"Not uploaded, unless named with inputs=: {listing(withheld, 10)}.")
-    return {name: export.raw[name] for name in names if name in own + doubtful}, doubtful
-
-
-def holds_answers(name: str, column: Text, label: Text) -> bool:
-    """Return whether a column holds the question's classes, or something worked out from them."""
-    return bool(words(name) & DERIVED) or sample(column).isin(sample(label).unique()).mean() > 0.5

@@ -151,14 +151,18 @@ def test_a_stray_quotation_mark_loses_no_row(separator, tmp_path):
         (["да", "нет"], "cp1251"),
         (["café", "thé"], "cp1252"),
         (["błąd", "żółć"], "cp1250"),
-        (["ναι", "όχι"], "cp1253"),
+        (["δέντρο", "όχι"], "cp1253"),
         (["はい", "いいえ"], "cp932"),
     ],
 )
 def test_another_encoding_is_read(classes, encoding, tmp_path):
     text = "task,worker,label\n1,p,{}\n1,q,{}\n".format(*classes)
     path = saved(tmp_path / "a.csv", text.encode(encoding))
-    assert read_labels(path).table.label.tolist() == classes
+    options = {} if encoding in ("cp1251", "cp1252", "cp1253") else {"encoding": encoding}
+    assert read_labels(path, **options).table.label.tolist() == classes
+    if options:  # Too few words to be sure of.
+        with pytest.raises(ValueError, match=f"in {encoding}"):
+            read_labels(path)
 
 
 def test_an_unclear_encoding_is_asked_about(tmp_path):

@@ -3,11 +3,10 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import filled, pick
-from crowdlib.labels.reading.description import Answers, Export, listing
+from crowdlib.labels.reading.description import Answers, Export
 from crowdlib.labels.reading.layouts.wide import teams
 from crowdlib.labels.reading.names import LABEL, PEOPLE, PERSONAL, TASK, WORKER, best_named, words
 from crowdlib.labels.reading.questions import read_question
@@ -28,69 +27,10 @@ def _respondents(export: Export) -> list[str]:
     return best_named(names, WORKER) or [n for n in names if words(n) <= asks and words(n) & who]
 
 
-def form(export: Export, default: str = "") -> Answers:
-    """Return a form's answers. Its tasks are the columns that share their classes."""
-    cells = export.cells
-    people = export.named("worker") or _respondents(export)[:1]
-    tasks = export.named("task")
-    if not tasks:
-        names = [
-            n
-            for n in cells.columns
-            if n not in people and not re.fullmatch(_ABOUT_THE_RESPONSE, n.replace(" ", ""), re.I)
-        ]
-        found = teams(export, names)
-        if len(found) != 1:
-            problem = (
-                "the form asks several kinds of question."
-                if found
-                else "no columns of the form share their classes."
-            )
-            tries = ({"layout": "form", "task": team} for team in found or [names])
-            raise export.error(problem, *tries)
-        # Among the tasks, one on which all agree may have a class to itself.
-        between = names[names.index(found[0][0]) : names.index(found[0][-1]) + 1]
-        tasks = [n for n in between if n in found[0] or columns.sample(cells[n]).nunique() == 1]
-        if aside := [name for name in names if name not in tasks]:
-            export.notes.append(
-                f"Not read as tasks, unless named with task=: {listing(aside, 10)}."
-            )
-    worker = export.column(default or "Timestamp")
-    worker = worker.where(
-        filled(worker), "row " + pd.Series(np.arange(1, len(cells) + 1)).astype(str)
-    )
-    if people:
-        named = columns.joined([cells[name] for name in people])
-        worker = named.where(filled(named), worker)
-    elif not default:  # Two people may submit in one second.
-        turn = worker.groupby([worker, export.file]).cumcount()
-        worker = worker.mask(turn > 0, worker + " (" + (turn + 1).astype(str) + ")")
-    row, task = np.divmod(np.arange(len(cells) * len(tasks)), len(tasks))
-    answers = columns.in_turn([cells[name] for name in tasks])
-    question = read_question(export, "label", answers, ["|", ";", ","])
-    trial = columns.among(
-        export.column("Status"), "survey preview", "survey test", "spam", "1", "2", "8"
-    )
-    return Answers(
-        question,
-        pick(tasks, task),
-        pick(worker, row),
-        row=row,
-        inputs={"task": pick(tasks, task)},
-        own_inputs=True,
-        left_out={"preview, test or spam": trial[row] & bool(default)},
-    )
-
-
 def is_form(export: Export) -> bool:
     """Return whether each row is a respondent's, and several columns share their classes."""
     request, names = export.request, export.cells.columns
-    if (
-        request.task
-        or request.label
-        or request.worker[1:]
-        or best_named(names, [*TASK[:4], *LABEL])
-    ):
+    if request.task + request.label + request.worker[1:] + best_named(names, [*TASK[:4], *LABEL]):
         return False
     people = export.named("worker") or _respondents(export)
     who = export.cells.loc[export.file == export.file[0], people[:1]]
@@ -99,3 +39,33 @@ def is_form(export: Export) -> bool:
     stamped = names[0].lower() == "timestamp" or export.find("Completion time")
     asked = people and words(people[0]) & (PEOPLE | {"your"}) and not best_named(names, TASK)
     return bool((stamped or asked) and teams(export, [n for n in names if n not in people]))
+
+
+def form(export: Export, response: str = "Timestamp") -> Answers:
+    """Return a form's answers. The column `response` stands in for a respondent with no name."""
+    cells, people = export.cells, export.named("worker") or _respondents(export)[:1]
+    tasks = export.named("task") or _tasks(export, people)
+    worker = export.column(response)
+    turn = worker.groupby([worker, export.file]).cumcount() + 1  # Two may submit in one second.
+    worker = worker.mask((turn > 1) | ~filled(worker), worker + "#" + turn.astype(str))
+    if people:
+        named = columns.joined([cells[name] for name in people])
+        worker = named.where(filled(named), worker)
+    row, place = np.divmod(np.arange(len(cells) * len(tasks)), len(tasks))
+    answers, task = columns.in_turn([cells[name] for name in tasks]), pick(tasks, place)
+    question = read_question(export, "label", answers, separators="|;,")
+    return Answers(question, task, pick(worker, row), row, {"task": task})
+
+
+def _tasks(export: Export, people: list[str]) -> list[str]:
+    """Return the columns that share their classes."""
+    names = [name for name in export.cells.columns if name not in people]
+    names = [n for n in names if not re.fullmatch(_ABOUT_THE_RESPONSE, n.replace(" ", ""), re.I)]
+    if len(found := teams(export, names)) != 1:
+        tries = ({"layout": "form", "task": team} for team in found or [names])
+        raise export.error(f"{len(found)} sets of the form's columns share their classes.", *tries)
+    # Among the tasks, one on which all agree may have a class to itself.
+    between = names[names.index(found[0][0]) : names.index(found[0][-1]) + 1]
+    tasks = [n for n in between if n in found[0] or columns.sample(export.cells[n]).nunique() == 1]
+    export.set_aside("read as tasks", "task", [name for name in names if name not in tasks])
+    return tasks

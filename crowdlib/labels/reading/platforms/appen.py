@@ -8,7 +8,7 @@ import numpy as np
 from crowdlib._types import Bools
 from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, is_true, varying
 from crowdlib.labels.reading.description import TAINTED, Answers, Export, Platform, Upload
-from crowdlib.labels.reading.questions import choose_question, task_inputs
+from crowdlib.labels.reading.questions import choose_question
 
 
 def _answers(export: Export) -> Answers:
@@ -28,19 +28,8 @@ def _answers(export: Export) -> Answers:
     early = {name: column for name, column in cells.items() if names.index(name) < end} or cells
     differ = varying(early, groups(task))
     asked = {name for name in cells if name in differ or export.find(name + "_gold")}
-    question = choose_question(
-        export,
-        cells,
-        "",
-        cells.keys() - asked,
-        answered=filled(worker),
-        sure=bool(asked),
-    )
-    unsure = [name for name in early if name not in {question.name, *asked}]
-    inputs, doubtful = task_inputs(export, unsure, task, worker, question.label)
-    inputs |= {
-        name: export.raw[name] for name in cells if name not in {*early, *asked, question.name}
-    }
+    unlikely, answered = cells.keys() - asked, filled(worker)
+    question = choose_question(export, cells, "", unlikely, answered=answered, sure=bool(asked))
     gold = export.column(question.name + "_gold")
     test = is_true(export.column("_golden")) if export.find("_golden") else filled(gold)
     if export.find("_missed"):
@@ -52,8 +41,7 @@ def _answers(export: Export) -> Answers:
         question,
         task,
         worker,
-        inputs={name.removesuffix(" (2)"): column for name, column in inputs.items()},
-        doubtful=doubtful,
+        unsure={name: name not in early for name in cells if name not in asked},
         left_out={TAINTED: is_true(export.column("_tainted"))},
         gold=gold,
         record=export.column("_id"),

@@ -3,12 +3,7 @@
 from pathlib import PurePath
 
 from crowdlib.labels.reading.columns import pick
-from crowdlib.labels.reading.description import (
-    Answers,
-    Export,
-    Platform,
-    Upload,
-)
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
 from crowdlib.labels.reading.nested import EMPTY, choices
 from crowdlib.labels.reading.questions import read_question
 
@@ -18,7 +13,7 @@ def _answers(export: Export) -> Answers:
     if members[export.file[0]] == "all" and export.file[0] == export.file[-1]:
         raise export.error("a project with shared annotations keeps no single answers.")
     label = choices(export.cells["label"])
-    question = read_question(export, "label", label.mask(label == EMPTY, ""), ["|", "#"])
+    question = read_question(export, "label", label.mask(label == EMPTY, ""), separators="|#")
     own = [name for name in export.raw.columns if name not in ("id", "label", "Comments")]
     inputs = {name: export.raw[name] for name in own}
     return Answers(question, export.ids("task", "id"), pick(members, export.file), inputs=inputs)

@@ -19,22 +19,22 @@ from crowdlib.labels.reading.description import (
 )
 from crowdlib.labels.reading.names import CONTENT, words
 from crowdlib.labels.reading.nested import NO_CLASS, choice
-from crowdlib.labels.reading.questions import choose_question, task_inputs
+from crowdlib.labels.reading.questions import choose_question
 
 _OWN = {
     *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"),
     *("agreement", "was_cancelled", "ground_truth", "column 1"),
 }
-_IMPORTED = "imported"
+STATUS, _IMPORTED = "label studio status", "imported"
+_CONTROL = r'^\[?\{"(?:rating|choices|taxonomy|number|start|x)"'
 
 
 def is_task(record: dict[str, Any]) -> bool:
     """Return whether a JSON record is a task of the full export."""
     entries = record.get("annotations", record.get("completions"))
-    return (
-        isinstance(entries, list)
-        and any(isinstance(entry, dict) and "result" in entry for entry in entries)
-    ) or (entries == [] and isinstance(record.get("data"), dict))
+    if not isinstance(entries, list) or not entries:
+        return entries == [] and isinstance(record.get("data"), dict)
+    return any(isinstance(entry, dict) and "result" in entry for entry in entries)
 
 
 def flatten(tasks: list[dict[str, Any]], name: str) -> tuple[list[int], list[dict[str, Any]]]:
@@ -65,18 +65,15 @@ def _records(task: dict[str, Any], place: int) -> Iterator[dict[str, Any]]:
             elif entry.get("ground_truth"):  # An import marks all, and a reviewer one a task.
                 untouched = entry.get("updated_by", "") is entry.get("lead_time") is None
                 status = _IMPORTED if marked > 1 or untouched else USED_AS_GOLD
-            prompted = (
-                entry.get("prediction")
-                or entry.get("parent_prediction")
-                or any(str(result.get("origin")).startswith("prediction") for result in results)
-            )
+            copied = any(str(result.get("origin")).startswith("prediction") for result in results)
+            prompted = copied or entry.get("prediction") or entry.get("parent_prediction")
             model = entry.get("model_version") or "model"
             yield shared | _results(results) | {
                 "annotator": model if kind == PREDICTION else _user(entry.get("completed_by")),
                 "annotation_id": "" if kind else entry.get("id", ""),
                 "created_at": entry.get("created_at", ""),
                 "prompted": "yes" if prompted and not kind else "",
-                "label studio status": kind or status,
+                STATUS: kind or status,
             }  # fmt: skip
 
 
@@ -84,10 +81,10 @@ def _results(results: list[dict[str, Any]]) -> dict[str, str]:
     values: dict[str, list[Any]] = {}
     for result in results:
         values.setdefault(result.get("from_name", ""), []).append(result.get("value"))
-    rated = {
-        f"rating:{r.get('from_name')}": "yes" for r in results if "rating" in (r.get("value") or ())
+    rated = [each for each in values if any("rating" in (value or ()) for value in values[each])]
+    return {f"answer:{name}": _choice(each) for name, each in values.items()} | {
+        f"kind:{name}": "rating" for name in rated
     }
-    return {f"answer:{name}": _choice(each) for name, each in values.items()} | rated
 
 
 def _choice(values: Any) -> str:
@@ -110,14 +107,14 @@ def _user(user: Any) -> str:
     return choice(user.get("id", user.get("email")) if isinstance(user, dict) else user)
 
 
-def _full(export: Export) -> Answers:
-    status = export.column("label studio status")
+def flattened_answers(export: Export) -> Answers:
+    """Return the answers in records such as `flatten` gives."""
+    status = export.column(STATUS)
     human, given = ~columns.among(status, PREDICTION, "draft"), export.prefixed("answer:")
     given = {name: cells for name, cells in given.items() if filled(cells)[human].any()}
     answered = human & filled(export.column("annotator"))
-    question = choose_question(export, given, answered=answered)
-    if export.find(f"rating:{question.name}"):
-        question = question._replace(kind="rating")
+    kinds = {name: kind.max() for name, kind in export.prefixed("kind:").items()}
+    question = choose_question(export, given, answered=answered, kinds=kinds)
     answers = _answers(export, question, status, export.prefixed("data:", raw=True))
     prompted = filled(export.column("prompted"))
     return replace(answers, uploaded=export.column("uploaded"), prompted=prompted)
@@ -132,25 +129,19 @@ def _flat(export: Export) -> Answers:
     same = [name for name in cells if name not in differ]
     untouched = [name for name in same if filled(cells[name])[~answered].any()]
     shown = {*untouched, *(name for name in same if words(name) <= CONTENT)}
-    given = {
-        name: _classes(cells[name]) for name in cells if name not in shown or export.request.label
-    }
-    unlikely = same if differ else ()
-    question = choose_question(export, given, "", unlikely, answered=answered, sure=bool(differ))
-    if cells[question.name].str.contains('"rating"', regex=False).any():
-        question = question._replace(kind="rating")
-    controls = r'^\[?\{"(?:rating|choices|taxonomy|number|start|x)"'
-    unsure = [
-        name
-        for name in same
-        if name not in [question.name, *untouched]
-        and not cells[name][:1000].str.contains(controls).any()
-    ]
-    inputs, doubtful = task_inputs(export, unsure, task, worker, question.label)
-    inputs |= {name: export.raw[name] for name in untouched if name != question.name}
+    given = {n: _classes(cells[n]) for n in cells if n not in shown or export.request.label}
+    start = {name: column[:1000] for name, column in cells.items()}
+    kinds = {name: "rating" for name in cells if start[name].str.contains(r'^\[\{"rating"').any()}
+    question = choose_question(
+        export, given, "", same if differ else (), answered=answered, kinds=kinds, sure=bool(differ)
+    )
     status = columns.pick(["", USED_AS_GOLD], columns.is_true(export.column("ground_truth")) * 1)
     status = status.mask(columns.is_true(export.column("was_cancelled")), "cancelled")
-    return replace(_answers(export, question, status, inputs), doubtful=doubtful)
+    inputs = {name: export.raw[name] for name in untouched if name != question.name}
+    unsure = {
+        n: False for n in same if n not in inputs and not start[n].str.contains(_CONTROL).any()
+    }
+    return replace(_answers(export, question, status, inputs), unsure=unsure)
 
 
 def _classes(column: Text) -> Text:
@@ -191,7 +182,7 @@ _UPLOAD = Upload(
     once=True,
 )
 FULL = Platform(
-    "Label Studio", r"^label studio status$", (), _full, _UPLOAD, renumbers=True, installs=True
+    "Label Studio", f"^{STATUS}$", (), flattened_answers, _UPLOAD, renumbers=True, installs=True
 )
 FLAT = Platform(
     "Label Studio",

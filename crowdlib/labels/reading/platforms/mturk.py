@@ -73,7 +73,6 @@ def _answers(export: Export) -> Answers:
         pick(export.ids("worker", "WorkerId"), row),
         row=row,
         inputs=inputs,
-        own_inputs=True,
         left_out={REJECTED: rejected[row], "damaged JSON": damaged[row]},
         record=pick(export.column("AssignmentId"), row),
         time=pick(export.column("SubmitTime"), row),

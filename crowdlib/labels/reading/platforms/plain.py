@@ -5,21 +5,11 @@ from typing import Any
 
 from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import filled
-from crowdlib.labels.reading.description import (
-    Answers,
-    Export,
-    Platform,
-    Upload,
-    listing,
-)
+from crowdlib.labels.reading.description import Answers, Export, Platform, Upload
 from crowdlib.labels.reading.layouts.form import form, is_form
 from crowdlib.labels.reading.layouts.lists import find_lists, from_lists
 from crowdlib.labels.reading.layouts.long import long
-from crowdlib.labels.reading.layouts.wide import (
-    find_raters,
-    teams,
-    wide,
-)
+from crowdlib.labels.reading.layouts.wide import find_raters, teams, wide
 from crowdlib.labels.reading.names import (
     GOLD,
     LABEL,
@@ -32,8 +22,6 @@ from crowdlib.labels.reading.names import (
 )
 from crowdlib.labels.reading.nested import flattened
 from crowdlib.labels.reading.questions import NUMBER
-
-LAYOUTS = ("long", "wide", "lists", "form")
 
 
 def _answers(export: Export) -> Answers:
@@ -63,8 +51,11 @@ def _answers(export: Export) -> Answers:
     if len(workers) == 1 or (workers and request.worker):
         worker = columns.joined([export.cells[name] for name in workers])
         return long(export, worker, [name for name in names if name not in workers])
-    problem = f"the worker could be any of {listing(workers)}." if workers else "found no worker."
-    raise export.error(problem, *([{"worker": name} for name in workers] or _by_shape(export)))
+    raise (
+        export.either("worker", workers)
+        if workers
+        else export.error("found no worker.", *_by_shape(export))
+    )
 
 
 def _check_header(export: Export) -> None:
@@ -72,10 +63,8 @@ def _check_header(export: Export) -> None:
     names = [name.split(" (")[0] for name in export.cells.columns]
     if names in ([str(n + first) for n in range(len(names))] for first in (0, 1)):
         raise export.error("its columns have no names.", *_by_shape(export))
-    below = (cells[:10_000] for _, cells in export.cells.items())
-    data = [
-        name.isdigit() or (cells == name).any() for name, cells in zip(names, below, strict=True)
-    ]
+    top = export.cells[:10_000].to_numpy().T
+    data = [name.isdigit() or name in cells for name, cells in zip(names, top, strict=True)]
     numbered = not data[0] and all(map(str.isdigit, names[1:])) and len(set(names)) == len(names)
     if 2 * sum(data) > len(data) and not numbered:  # Raters may be called 1, 2, 3.
         raise export.error("its first row seems to hold data, and no header.", {"header": False})
@@ -85,11 +74,8 @@ def _by_shape(export: Export) -> list[dict[str, Any]]:
     """Return options under which the table makes sense, going by its cells and not their names."""
     cells = export.cells[:20_000]
     sizes = cells.nunique().sort_values(kind="stable")
-    full = [
-        name
-        for name in sizes.index
-        if 1 < sizes[name] < len(cells) and filled(cells[name]).mean() > 0.9
-    ]
+    full = [name for name in sizes.index if 1 < sizes[name] < len(cells)]
+    full = [name for name in full if filled(cells[name]).mean() > 0.9]
     tries: list[dict[str, Any]] = []
     for worker, task in permutations(full[:12], 2):
         rest = [name for name in full if name not in (worker, task)]

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from crowdlib.labels.reading import columns
 from crowdlib.labels.reading.columns import filled
 from crowdlib.labels.reading.description import Answers, Export, Platform, Question, Upload
-from crowdlib.labels.reading.nested import EMPTY, choices
-from crowdlib.labels.reading.questions import OUT_OF_SCOPE, choose_question, task_inputs
-from crowdlib.tables.ticks import NOTHING
+from crowdlib.labels.reading.questions import OUT_OF_SCOPE, choose_question
 
 _INPUTS = ["text", "html", "image", "audio", "video", "label", "options", "meta", "config"]
+_INPUTS += ["_input_hash", "_task_hash"]  # They give a task the same id when it comes back.
 _ADDED = ["accept", "answer", "flagged", "user_input", "versions", "sessions", "default"]
 
 
@@ -20,43 +18,20 @@ def _answers(export: Export) -> Answers:
         worker = export.ids("worker", "") if export.request.worker else export.file_names()
     decision, view = export.column("answer"), export.column("_view_id")
     left_out = {"ignored": np.asarray(decision == "ignore")}
-    if export.request.label:
-        question = choose_question(export, export.prefixed(""))
-    elif export.find("accept"):
-        question = choose_question(export, {"accept": export.column("accept")})
+    multiple = export.column("config").str.contains('"multiple"', regex=False).any()
+    if export.request.label or export.find("accept"):
+        asked = export.prefixed("") if export.request.label else {"accept": export.column("accept")}
+        question = choose_question(export, asked, kinds={"accept": "multiple"} if multiple else {})
     elif view.str.contains("manual|relations|text_input|compare|diff|blocks").any():
         raise export.error(f"the interface {view.iloc[0]!r} asks for no class. {OUT_OF_SCOPE}")
     else:  # A yes-or-no question about the task's label.
         question = Question("answer", decision, "class")
-    if question.name == "accept":
-        left_out["options rejected"] = np.asarray(decision == "reject")
-        if export.column("config").str.contains('"multiple"', regex=False).any():
-            label = question.label.mask(choices(export.column("accept")) == EMPTY, NOTHING)
-            question = Question("accept", label, "multiple")
-    rest = export.prefixed("")
-    rest = {
-        n: c
-        for n, c in rest.items()
-        if n[:1] != "_" and n not in [*_INPUTS, *_ADDED, question.name]
-    }
-    same = rest.keys() - columns.varying(rest, columns.groups(task))
-    inputs, doubtful = task_inputs(
-        export, [n for n in rest if n in same], task, worker, question.label
-    )
-    own = {
-        name: export.raw[name] for name in _INPUTS if name in export.raw and name != question.name
-    }
-    hashes = {
-        name: export.raw[name] for name in ("_input_hash", "_task_hash") if name in export.raw
-    }
+    left_out["options rejected"] = np.asarray(decision == "reject") & (question.name == "accept")
+    names = [name for name in export.raw.columns if name not in [*_ADDED, question.name]]
+    inputs = {name: export.raw[name] for name in _INPUTS if name in names}
+    unsure = {name: False for name in names if name not in inputs and not name.startswith("_")}
     return Answers(
-        question,
-        task,
-        worker,
-        inputs=own | inputs | hashes,
-        doubtful=doubtful,
-        left_out=left_out,
-        time=export.column("_timestamp"),
+        question, task, worker, None, inputs, unsure, left_out, time=export.column("_timestamp")
     )
 
 

@@ -15,12 +15,12 @@ def _answers(export: Export) -> Answers:
     rows = np.flatnonzero(~extra)
     if not len(rows):
         raise export.error("it holds no responses.")
-    cells, file = export.cells[~extra].reset_index(drop=True), export.file[~extra]
-    answers = form(replace(export, cells=cells, file=file), "ResponseId")
+    answers = form(export.with_rows(export.raw[~extra].reset_index(drop=True), rows), "ResponseId")
     if extra[0]:
-        wording = export.cells.iloc[0]
-        answers.inputs["wording"] = columns.mapped(answers.task, wording.__getitem__)
-    return replace(answers, row=rows[answers.row])
+        answers.inputs["wording"] = columns.mapped(answers.task, export.cells.iloc[0].__getitem__)
+    trial = columns.among(export.column("Status"), "survey preview", "survey test", "spam", *"128")
+    row = rows[answers.row]
+    return replace(answers, row=row, left_out={"preview, test or spam": trial[row]})
 
 
 PLATFORM = Platform(

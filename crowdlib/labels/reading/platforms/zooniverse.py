@@ -68,7 +68,7 @@ def _workflow(export: Export, questions: dict[str, Text]) -> Bools:
     titles = names.groupby(ids).last()
     options = ", ".join(f"{key} ({titles[key]}, {n:,} rows)" for key, n in counts[:20].items())  # type: ignore[call-overload]
     if (wanted := export.request.workflow) is not None:
-        chosen = [key for key, title in titles.items() if wanted in (key, title)]
+        chosen = [key for key, title in titles.items() if str(wanted) in (key, title)]
         if len(chosen) != 1:
             raise export.error(f"workflow={wanted!r} must name one of {options}.")
         return np.asarray(ids == chosen[0])
