@@ -48,10 +48,10 @@ def all_tasks(labelled: Names, sources: "Iterable[ByTask | None]") -> Names:
 
 def check_ids(name: str, sources: "Iterable[ByTask | None]", labelled: Names) -> None:
     """Refuse predictions or content for none of the labelled tasks, as ids of another kind."""
-    given = all_tasks(labelled[:0], sources)
-    if len(labelled) and len(given) and (positions(given, labelled) < 0).all():
+    given = [each.index for each in sources if each is not None and len(each)]
+    if len(labelled) and given and all((positions(ids, labelled) < 0).all() for ids in given):
         raise ValueError(
-            f"{name} and labels have no task in common: {name} has {listing(given)}, and "
+            f"{name} and labels have no task in common: {name} has {listing(given[0])}, and "
             f"labels has {listing(labelled)}. Give both the same task ids."
         )
 

@@ -78,6 +78,11 @@ def test_a_model_that_mixes_up_its_classes_is_put_right():
     assert result.models.loc["m", "high"] < 0.2
 
 
+def test_an_inverted_model_does_not_overrule_people_whom_nothing_has_measured():
+    labels = people(0.95)
+    assert right(cl.aggregate(labels, models={"m": (noisy(0.85, 2) + 1) % 3})) > 0.94
+
+
 @pytest.mark.parametrize("depth", [1, 3])
 def test_useless_models_and_random_content_cost_nothing(depth):
     labels, rng = people(*[0.7] * depth), np.random.default_rng(5)

@@ -12,7 +12,7 @@ from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_bel
 from crowdlib.labels.crowd_model.content import Content, classify
 from crowdlib.labels.crowd_model.copies import merge_copies
 from crowdlib.labels.crowd_model.fitted import CrowdFit, vote_weights
-from crowdlib.labels.crowd_model.head_start import gather, learn
+from crowdlib.labels.crowd_model.head_start import Sources, contrary, gather, learn
 from crowdlib.labels.crowd_model.mirror import orient
 from crowdlib.labels.crowd_model.shared_errors import severity_chances, skills
 from crowdlib.labels.tally import add_rows, arrange, gold_tasks, normalise, softmax
@@ -21,6 +21,7 @@ from crowdlib.labels.votes import Votes
 _REGULARS = 24
 
 _SWEEPS = 5  # Of EM with the head start. With one label a task, it would drift if left to run.
+_CROSS_CHECKED = 25  # Tasks with a second label or an audit, before people count as measured.
 _LEAST_WORTH = 0.1  # A head start worth less than this share of a label cannot measure workers.
 
 
@@ -101,8 +102,13 @@ def _start(
     Gold trains the classifier. It is no fair sample, so it does not say how far to trust anything.
     """
     blank, audited = np.zeros((len(audit), audit.shape[1] + 1)), audit.any(axis=1)
+    sizes = np.diff(crowd.tally.starts)
+    assumed = sizes.any() and np.count_nonzero((sizes > 1) | audited) < _CROSS_CHECKED
+    if assumed:
+        # Read backwards, a model could overrule people whose accuracy nothing has measured.
+        predictions = predictions[~contrary(predictions, crowd.tally.votes)]
     covered = predictions.sum(axis=(0, 2)) > 0
-    checked = (np.diff(crowd.tally.starts) > 0) | audited
+    checked = (sizes > 0) | audited
     fit, scores = _weigh(crowd, shift, audit & False, blank), None
     if content is not None:
         scores, tasks = np.zeros(audit.shape), content.tasks
@@ -113,7 +119,7 @@ def _start(
         return crowd, blank, scores
     sources, rows = gather(predictions, scores), np.flatnonzero(checked & covered)
 
-    def learnt(fit: CrowdFit) -> tuple[Floats, Floats, float]:
+    def learnt(fit: CrowdFit, sources: Sources) -> tuple[Floats, Floats, float]:
         """Return the head start, its factor on each class, and its worth in labels, up to 1."""
         weights, _, sharing, _ = fit.calibration
         likelihood = softmax(fit.state[:, :-1] * sharing.power(fit.state[:, -1:]))
@@ -121,6 +127,9 @@ def _start(
         chances, trust = learn(sources, likelihood, rows)
         shares = chances[covered].mean(axis=0)
         skill = chances[covered].var(axis=0).sum() / (1 - shares @ shares + 1e-9)
+        if assumed and skill > sharing.typical:
+            # Their agreement shows only the product of two skills, so they share what is extra.
+            trust *= np.sqrt(sharing.typical / skill)
         worth = trust * (min(skill / sharing.typical, 1) if len(fit.votes) else 1)
         lift = trust * covered[:, None] * np.log(chances / shares)
         # As far as it is worth a label, it sets the classes' shares and is exposed as one is.
@@ -128,13 +137,14 @@ def _start(
         head = np.pad(lift, [(0, 0), (0, 1)]) + worth * np.outer(covered, common)
         return head, np.exp(lift), worth
 
-    head, lift, worth = learnt(fit)
+    # Confusions that people and models could either have made go to the people first.
+    _, lift, worth = learnt(fit, sources.pooled())
     if len(fit.votes) and worth > _LEAST_WORTH:
         run = replace(run, lift=lift, worth=worth, max_iterations=_SWEEPS)
         helped = run(crowd.tally, normalise(crowd.belief * lift))
         crowd = replace(helped, converged=crowd.converged, iterations=crowd.iterations)
-        head = learnt(_weigh(crowd, shift, audit & False, blank))[0]
-    return crowd, head, scores
+        fit = _weigh(crowd, shift, audit & False, blank)
+    return crowd, learnt(fit, sources)[0], scores
 
 
 def _weigh(crowd: Confusions, shift: Floats | float, audit: Bools, head: Floats) -> CrowdFit:

@@ -9,17 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdlib._types import Floats, Ints
+from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.crowd_model.content import folds
 from crowdlib.labels.crowd_model.regression import predict, regress
 from crowdlib.labels.tally import normalise, row_maxima, softmax
+from crowdlib.labels.votes import Votes
 
 # Prior standard deviations: of the weight of the models' vote, of all their own weights together,
 # of a weight by class, of the content's weight, and of a class's offset.
 _VOTE, _OWN, _BY_CLASS, _CONTENT, _OFFSET = 2.0, 1.5, 0.7, 1.0, 1.5
 _MOST_BY_CLASS = 60  # Weights by class are pooled until there are no more than this.
 _ALIKE = 0.2  # Models that disagree less than this, as a share of chance, are partly one.
-_CELLS = 2_000_000  # The most numbers that the regression holds at once.
+_CELLS = 1_000_000  # The most numbers that the regression holds at once.
+_ROWS = 1_000, 10_000  # The fewest and the most tasks to which that may limit it.
+_TOLERANCE = 0.003
 
 
 class Sources(NamedTuple):
@@ -40,6 +43,13 @@ class Sources(NamedTuple):
         column, target = self.pairs
         speaks_for = np.arange(self.plain.shape[1])[:, None] == target
         return np.concatenate([self.plain[rows], self.said[rows][:, None, column] * speaks_for], 2)
+
+    def pooled(self) -> "Sources":
+        """Return these sources without the weights by class."""
+        kept = np.delete(
+            np.arange(len(self.sd)), self.plain.shape[2] + np.arange(self.pairs.shape[1])
+        )
+        return self._replace(pairs=self.pairs[:, :0], mean=self.mean[kept], sd=self.sd[kept])
 
 
 def gather(predictions: Floats, scores: Floats | None) -> Sources:
@@ -77,18 +87,29 @@ def learn(sources: Sources, likelihood: Floats, rows: Ints) -> tuple[Floats, flo
     the sources are taken on trust.
     """
     n_classes, prior = likelihood.shape[1], (sources.mean, sources.sd)
-    most = max(_CELLS // (n_classes * (len(sources.mean) - n_classes)), 1_000)
+    most = int(np.clip(_CELLS // (n_classes * (len(sources.mean) - n_classes)), *_ROWS))
     sample = np.random.default_rng(0).permutation(rows)[:most]
     features = sources.features(sample)
-    whole = regress(features, likelihood[sample], *prior)
+    whole = regress(features, likelihood[sample], *prior, None, _TOLERANCE)
     blind = regress(features[:, :, :0], likelihood[sample], *(x[-n_classes:] for x in prior))
     chances = np.empty(likelihood.shape)
     for train, test in folds(sample, len(chances)):
-        found = regress(sources.features(train), likelihood[train], *prior, whole.weights)
+        found = regress(
+            sources.features(train), likelihood[train], *prior, whole.weights, _TOLERANCE
+        )
         for part in np.array_split(test, len(test) // most + 1):
             chances[part] = predict(sources.features(part), found.weights)
     trust = softmax(np.array([whole.log_evidence, blind.log_evidence]))[0] if len(rows) else 1
     return chances + 1e-12, float(trust)
+
+
+def contrary(predictions: Floats, votes: Votes) -> Bools:
+    """Say which models agree with people's labels less often than chance."""
+    agreed = predictions[:, votes.task, votes.label].sum(axis=1)
+    said = np.bincount(votes.task, minlength=votes.n_tasks) @ predictions
+    return np.asarray(
+        agreed * len(votes) < said @ np.bincount(votes.label, minlength=votes.n_classes)
+    )
 
 
 def _shares(predictions: Floats) -> Floats:

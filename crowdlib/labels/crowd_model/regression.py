@@ -27,11 +27,17 @@ def predict(features: Floats, weights: Floats) -> Floats:
 
 
 def regress(
-    features: Floats, likelihood: Floats, mean: Floats, sd: Floats, start: Floats | None = None
+    features: Floats,
+    likelihood: Floats,
+    mean: Floats,
+    sd: Floats,
+    start: Floats | None = None,
+    tolerance: float = _TOLERANCE,
 ) -> Regression:
     """Fit `predict` to rows whose class has this `likelihood`, by Newton's method.
 
-    `mean` and `sd` give the prior on the weights.
+    `mean` and `sd` give the prior on the weights. It stops when a step would gain less than about
+    `tolerance` in log-probability.
     """
 
     def log_posterior(weights: Floats) -> tuple[float, Floats]:
@@ -48,7 +54,7 @@ def regress(
         slope -= (weights - mean) / sd**2
         curvature = _information(features, chances) + np.diag(1 / sd**2)
         step = np.linalg.solve(curvature, slope)
-        if step @ slope < _TOLERANCE:
+        if step @ slope < tolerance:
             break
         while (trial := log_posterior(weights + step))[0] < value - _TOLERANCE:
             step /= 2
