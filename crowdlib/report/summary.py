@@ -91,9 +91,9 @@ def _buying(plan: NextRound) -> str:
     if plan.batch.empty:
         return f"Buy no more labels. {plan.reason}"
     if plan.futile:
-        now, labels, then = plan.futile
+        now, many, then = plan.futile
         return (
-            f"More labels from these workers are unlikely to help: with {labels} a task, the "
+            f"More labels from these workers are unlikely to help: with {many} a task, the "
             f"forecast accuracy is {percent(then, 1)}, against {percent(now, 1)} now. Turn to an "
             "expert or to clearer instructions, rather than to the next batch."
         )
@@ -116,10 +116,11 @@ def _accuracy(found: Findings) -> tuple[str, str]:
         return "Every task with a label has a known answer.", scope
     if result.kind == "rating" and result.coded.wide:
         scope += " A score counts as right within a tenth of the range."
-    estimate, low, high = map(percent, (accuracy.estimate, accuracy.low, accuracy.high))
+    estimate = f"about {percent(accuracy.estimate)}".replace("about >", "over ")
+    low, high = percent(accuracy.low), percent(accuracy.high)
     audit = f"measured by an audit of {counted(result.is_audit.sum(), 'task')}"
     basis = audit if accuracy.audited else "not measured: there is no audit yet"
-    return f"Accuracy is about {estimate} (90% interval: {low} to {high}), {basis}.", scope
+    return f"Accuracy is {estimate} (90% interval: {low} to {high}), {basis}.", scope
 
 
 def _figures(found: Findings) -> list[Figure]:

@@ -153,7 +153,7 @@ def write_report(
     if folder:
         folder.write(files | {_PAGE: html.encode(errors="replace")})
     return Report(
-        **vars(first) | tables,
+        **dict[str, Any](vars(first) | tables),
         worth_buying=len(plan.batch) > 0 and not plan.futile,
         questions=parts,
         summary=str(summary),
@@ -183,7 +183,8 @@ def _read(labels: Any, reading: dict[str, Any]) -> tuple[Mapping[str, Labels], l
 def _joined(parts: Mapping[str, Findings], name: str) -> pd.DataFrame:
     tables = {question: getattr(part, name) for question, part in parts.items()}
     table = pd.concat(tables, names=["question"]).reset_index(level=0, drop=len(parts) == 1)
-    return pd.DataFrame(table.reset_index(drop=True))
+    mixed = table.select_dtypes(exclude="number") if len(parts) > 1 else table[[]]  # Of all kinds.
+    return pd.DataFrame(table.assign(**mixed.fillna("").astype(str)).reset_index(drop=True))
 
 
 def _paths(sources: Iterable[object]) -> list[Path]:

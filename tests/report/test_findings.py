@@ -158,7 +158,7 @@ def test_models_stand_beside_the_people(crowd, tmp_path):
     assert set(pd.read_csv(tmp_path / "models.csv").model) == {"oracle", "content"}
     assert f"Labels saved: {report.aggregation.labels_saved:,.0f}" in report.summary
     assert "oracle" in report.html and report.aggregation.labels_saved > 0
-    with pytest.raises(ValueError, match="There are: 'text'"):
+    with pytest.raises(ValueError, match="There are: .*'text'"):
         cl.write_report(export, None, content="body")
 
 
@@ -171,6 +171,15 @@ def test_ratings_have_scores(top):
     assert report.labels.score.corr(report.labels.task.astype(int)) > 0.9
     assert f"({report.labels.low[0]:.4g} to {report.labels.high[0]:.4g})" in report.html
     assert "Leniency" in report.html and "nan" not in report.html
+
+
+def test_questions_of_different_kinds_share_the_files(crowd, tmp_path):
+    form = crowd[0].assign(size=np.arange(1500) // 5 + np.arange(1500) % 7)
+    form = {q: cl.read_labels(form, label=q) for q in ("label", "size")}
+    report = cl.write_report(form, tmp_path, kind={"size": "rating"})
+    assert [part.aggregation.kind for part in report.questions.values()] == ["class", "rating"]
+    written = pd.read_excel(tmp_path / "tables.xlsx", "labels").groupby("question").score.count()
+    assert written.to_dict() == {"label": 0, "size": 300}
 
 
 def test_ticked_boxes_are_shown_by_option():

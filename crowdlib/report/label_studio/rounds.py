@@ -130,7 +130,7 @@ def _round(
     if apply:
         if server.takes_order:
             server.order(wanted.index.tolist())
-        for task, overlap, _ in rows:
+        for task, overlap, _ in reopen.to_numpy().tolist():
             server.reopen(task, overlap)
     return Round(report, reopen, waiting, _summary(reopen, waiting, apply, affordable == 0))
 

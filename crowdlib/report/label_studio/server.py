@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 Task = dict[str, Any]  # As in Label Studio's JSON export.
 
@@ -115,7 +115,7 @@ def connect(number: int, url: str | None) -> Iterator[LiveProject]:
         raise ValueError("Set LABEL_STUDIO_API_KEY to a token from Account & Settings")
     try:
         with httpx.Client(timeout=120) as http:  # It follows no redirect, so the token stays here.
-            client = LabelStudio(base_url=url, api_key=_token(), httpx_client=http)
+            client = cast(Any, LabelStudio)(base_url=url, api_key=_token(), httpx_client=http)
             yield LiveProject(client, number, url)
         return
     except ApiError as error:
