@@ -62,7 +62,10 @@ def plan_round(
     if "price" in orders and not team:
         batch["price"] = orders.groupby("task", sort=False)["price"].sum().array
 
-    futile = _futile(results) if len(batch) and not any(map(len, new)) else None
+    why, prevented = orders.attrs["reason"], orders.attrs["errors_prevented"]
+    errors = sum((1 - result.confidence).sum() for result in results.values())
+    surely_helps = any(map(len, new)) or prevented >= _HELPS * errors
+    futile = None if surely_helps or batch.empty else _futile(results)
     reasons = pd.Series(NOT_WORTH_IT, to_buy.index if futile else [], dtype=str)
     if team:
         members = set(as_texts(list(buying["workers"] or buying["prices"])))
@@ -77,7 +80,6 @@ def plan_round(
     }
     copies_repeat = team and export.platform == "Label Studio"
     upload = None if copies_repeat else upload_file(export, to_buy.reset_index())
-    why, prevented = orders.attrs["reason"], orders.attrs["errors_prevented"]
     return NextRound(batch, to_buy, set_aside, upload, why, prevented, futile)
 
 

@@ -158,7 +158,7 @@ def test_models_stand_beside_the_people(crowd, tmp_path):
     assert set(pd.read_csv(tmp_path / "models.csv").model) == {"oracle", "content"}
     assert f"Labels saved: {report.aggregation.labels_saved:,.0f}" in report.summary
     assert "oracle" in report.html and report.aggregation.labels_saved > 0
-    with pytest.raises(ValueError, match="There are: .*'text'"):
+    with pytest.raises(ValueError, match=r"There are: .*'text'"):
         cl.write_report(export, None, content="body")
 
 
