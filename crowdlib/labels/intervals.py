@@ -19,6 +19,7 @@ from crowdlib._types import Bools, Floats, Ints
 # Scales of the shift's prior, which is Student's t with 4 degrees of freedom.
 ACCURACY_SHIFT, CLASS_SHIFT = 0.45, 1.0
 
+_HELD_OUT = 0.9  # An audited answer counts for less, since the same audit also chose the answers.
 _SHIFTS = np.linspace(-8, 8, 321)
 _BINS = 8  # Per unit of log-odds. Tasks in one bin are summed as one.
 _LEVELS = (np.arange(401) + 0.5) / 401
@@ -78,7 +79,7 @@ def accuracy(confidence: Floats, audited: Audited) -> Accuracy:
 
     >>> audited = Audited(np.full(100, 0.9), np.arange(100) < 70, np.ones(100))
     >>> accuracy(np.full(5000, 0.9), audited)
-    Accuracy(72.1%, from 64.4% to 79.0%, audited)
+    Accuracy(71.1%, from 62.9% to 78.3%, audited)
     """
     total = count_draws(confidence, audited, ACCURACY_SHIFT)
     return Accuracy(*_summary(total, len(confidence)), audited=len(audited.chance) > 0)
@@ -110,16 +111,18 @@ def class_table(
 
 def count_draws(chances: Floats, audited: Audited, scale: float) -> Floats:
     """Return equally likely values of the number of tasks on which an event happens."""
-    log_density = -2.5 * np.log1p((_SHIFTS / scale) ** 2 / 4)
+    log_density = np.zeros(len(_SHIFTS))
     if len(audited.chance):
         chance, happened, weight = audited
         # Uneven weights make an audit worth fewer answers than it has (Kish's effective size).
         noise = chance * (1 - chance) + 1e-6
-        weight = weight * (weight @ noise) / (weight**2 @ noise)
-        odds, weights = _binned(np.where(happened, chance, 1 - chance), weight * happened)
-        log_density += weights @ np.log(_shifted(odds, _SHIFTS))
-        odds, weights = _binned(np.where(happened, chance, 1 - chance), weight * ~happened)
-        log_density += weights @ np.log(_shifted(odds, -_SHIFTS))
+        weight = _HELD_OUT * weight * (weight @ noise) / (weight**2 @ noise)
+        for chance_of, rows, sign in (chance, happened, 1), (1 - chance, ~happened, -1):
+            odds, weights = _binned(chance_of, weight * rows)
+            log_density += weights @ np.log(_shifted(odds, sign * _SHIFTS))
+        # The chances were refitted to this audit under the prior, which must not count twice.
+        scale *= 1 + scale**2 * (weight @ noise)
+    log_density -= 2.5 * np.log1p((_SHIFTS / scale) ** 2 / 4)
     density = np.exp(log_density - log_density.max()) + 1e-300
     shifts = np.interp(_LEVELS, (density.cumsum() - density / 2) / density.sum(), _SHIFTS)
     odds, sizes = _binned(chances, np.ones(len(chances)))
