@@ -1,10 +1,11 @@
-"""Measure a campaign against usual practice in simulated worlds, with more runs than its figure."""
+"""Measure a campaign against usual practice in simulated worlds, with more runs than its figure.
+
+The arguments are the number of runs, and then the names of the worlds if not all are wanted.
+"""
 
 import sys
 from dataclasses import replace
-from unittest.mock import patch
 
-import joblib
 import pandas as pd
 
 import crowdlib as cl
@@ -40,33 +41,26 @@ def means(table):
     return groups[["money", "accuracy"]].mean().assign(se=groups.accuracy.sem()).reset_index()
 
 
-def ratios(runs):
-    for name, world in WORLDS.items():
-        ours = simulate_campaign(world, "campaign", [0.14, 0.18, 0.24, 0.48], runs, SEED)
+def chosen(worlds, names):
+    return [(name, world) for name, world in worlds.items() if name in names or not names]
+
+
+def ratios(runs, names):
+    for name, world in chosen(WORLDS, names):
+        ours = simulate_campaign(world, "campaign", [0.14, 0.18, 0.24, 0.36], runs, SEED)
         for method, overlaps in {"usual practice": [3, 5, 9], "usual, strict": [5]}.items():
             usual = simulate_campaign(world, method, overlaps, runs, SEED)
             yield savings(usual, ours).assign(world=name, method=method)
 
 
-def same_money(runs):
-    for name, world in BROKEN.items():
+def same_money(runs, names):
+    for name, world in chosen(BROKEN, names):
         usual = means(simulate_campaign(world, "usual practice", [1, 3], runs, SEED))
         ours = means(simulate_campaign(world, "campaign", usual.money, runs, SEED))
         yield usual.assign(campaign=ours.accuracy, its_se=ours.se, world=name)
 
 
-def agreement(runs):
-    """What is lost if agreement on real tasks says nothing about a worker?"""
-    for gold in (0, 5):
-        world = replace(MIXED, gold=gold)
-        with patch("crowdlib.campaign.evidence._TRUST", 0):
-            without = means(simulate_campaign(world, "campaign", [0.25], runs, SEED))
-        both = means(simulate_campaign(world, "campaign", [0.25], runs, SEED))
-        yield both.assign(without=without.accuracy, its_se=without.se, gold_per_rule=gold)
-
-
 if __name__ == "__main__":
-    with joblib.parallel_config(n_jobs=1):  # A campaign holds the GIL, so threads do not help.
-        for part in ratios, same_money, agreement:
-            print(f"\n{part.__name__}", flush=True)
-            print_table(pd.concat(part(int(sys.argv[1]) if sys.argv[1:] else 12)))
+    for part in ratios, same_money:
+        if tables := list(part(int(sys.argv[1]) if sys.argv[1:] else 12, sys.argv[2:])):
+            print_table(pd.concat(tables))

@@ -1,14 +1,15 @@
-"""Handing out assignments and taking them back. Each function runs inside `Journal.change`."""
+"""Handing out assignments and taking them back. Each function runs inside `Journal.changing`."""
 
 import json
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
+from crowdlib import _checks
 from crowdlib.campaign import policy
 from crowdlib.campaign.journal import Journal, now
-from crowdlib.campaign.records import Assignment, Records, WorkerRecord, money
-from crowdlib.campaign.setup import Id, check_size, class_index, spellings
+from crowdlib.campaign.records import Assignment, Records, WorkerRecord
+from crowdlib.campaign.settings import Id, class_index
 from crowdlib.teaching.actions import KINDS, NONE, TEACH
 
 
@@ -65,10 +66,9 @@ def offer(journal: Journal, name: Id) -> Step | None:
     return Step(kind, reason=reason)
 
 
-def accept(journal: Journal, name: Id, answer: Any, number: int | None) -> bool:
-    """Store an answer to this assignment, or to the worker's latest. Say whether it is paid."""
-    records = journal.records
-    step, classes = _assignment(records, name, number), records.setup.classes
+def accept(journal: Journal, name: Id, answer: Any, step: Assignment) -> bool:
+    """Store an answer, and say whether it is paid."""
+    records, classes = journal.records, journal.records.settings.classes
     if step.skipped:
         raise ValueError(f"Worker {name!r} has skipped this step. Call next for a new one.")
     if step.kind == TEACH and answer is not None:
@@ -90,72 +90,29 @@ def accept(journal: Journal, name: Id, answer: Any, number: int | None) -> bool:
     return paid
 
 
-def skip(journal: Journal, name: Id, number: int | None) -> None:
-    """Take back this assignment, or the worker's latest, unanswered and unpaid."""
-    step = _assignment(journal.records, name, number)
-    if step.outcome is None:
-        journal.store.upgrade()
-        journal.write("skip", step=step.number)
-    elif not step.skipped:
-        raise ValueError(f"Worker {name!r} has already answered. Call next for a new step.")
-
-
-def reinstate(journal: Journal, name: Id) -> None:
-    """Undo the worker's rejection, if there is one."""
-    if (worker := journal.records.find(name)) is None:
-        raise ValueError(f"Worker {name!r} has never been in this campaign")
-    if worker.rejection is not None:
-        journal.store.upgrade()
-        journal.write("reinstate", worker.name)
-
-
-def leave(journal: Journal, name: Id) -> None:
-    """Free the worker's assignment, and note that they left."""
-    worker = journal.records.find(name)
-    if worker is None or worker.left or worker.rejection is not None:
-        return
-    if worker.last and worker.last.number in journal.records.open:
-        journal.write("release", step=worker.last.number)
-    journal.write("leave", worker.name)
-
-
-def add_tasks(journal: Journal, ids: list[Id]) -> None:
-    """Add the tasks that are new. One that is gold too takes the gold's spelling of its id."""
-    old, gold = spellings(journal.records.tasks), spellings(journal.records.answers)
-    if new := [gold.get(text, task) for text, task in spellings(ids).items() if text not in old]:
-        check_size(len(journal.records.tasks) + len(new), len(journal.records.setup.classes))
-        journal.write("tasks", data=json.dumps(new))
-
-
-def set_budget(journal: Journal, total: float) -> None:
-    """Change the budget, unless that would overspend it."""
-    records = journal.records
-    if money(total) < (used := records.spent + records.reserved):
-        raise ValueError(f"The budget cannot be {total}: {used} is spent or set aside")
-    if money(total) != records.budget:
-        journal.write("budget", data=json.dumps(total))
-
-
 def _overdue(records: Records) -> list[Assignment]:
-    if records.setup.expires is None:
+    if records.settings.expires is None:
         return []
-    cutoff = now() - 1000 * records.setup.expires
+    cutoff = now() - 1000 * records.settings.expires
     return list(takewhile(lambda step: step.time < cutoff, records.open.values()))
 
 
-def _assignment(records: Records, name: Id, number: int | None) -> Assignment:
-    worker = records.find(name)
+def find(records: Records, name: Id, step: "Step | int | None") -> Assignment:
+    """Return the assignment of this step or id, or else the worker's latest."""
+    worker, number = records.find(name), step.id if isinstance(step, Step) else step
     if worker is None or worker.last is None:
         raise ValueError(f"Worker {name!r} has no step to answer: call next first")
-    step = worker.last if number is None else records.assignments.get(number)
-    if step is None or step.worker != worker.index:
+    if step is None:
+        return worker.last
+    found = records.assignments.get(_checks.count("The id of the step", number))
+    if found is None or found.worker != worker.index:
         raise ValueError(f"Step {number} was not given to worker {name!r}")
-    return step
+    return found
 
 
 def _step(records: Records, number: int, kind: str, task: int) -> Step:
     if kind == "work":
         return Step(kind, records.tasks[task], id=number)
-    setup, (name, rule, accepted) = records.setup, records.setup.gold[task]
-    answer = setup.classes[accepted[0]] if kind == "teach" else None
-    return Step(kind, name, setup.rules[rule], answer, id=number)
+    settings, (name, rule, accepted) = records.settings, records.settings.gold[task]
+    answer = settings.classes[accepted[0]] if kind == "teach" else None
+    return Step(kind, name, settings.rules[rule], answer, id=number)

@@ -11,15 +11,17 @@ from crowdlib._types import PathName, Seed
 from crowdlib.campaign import assignments, tables
 from crowdlib.campaign.assignments import Step
 from crowdlib.campaign.journal import Journal, now
-from crowdlib.campaign.setup import (
+from crowdlib.campaign.records import money
+from crowdlib.campaign.settings import (
     MAX_CLASSES,
     Id,
-    Setup,
+    Settings,
     check_size,
     code_gold,
     needs,
     plain_id,
     plain_ids,
+    spellings,
 )
 from crowdlib.campaign.store import Event, Store
 from crowdlib.labels.result import Aggregation
@@ -89,7 +91,7 @@ class Campaign:
         rules, coded = code_gold(gold, ids, names)
         if _checks.number("confidence", confidence, 0, 1, above=True) == 1:
             raise ValueError("confidence must be below 1: no number of labels gives certainty")
-        setup = Setup(
+        settings = Settings(
             classes=names,
             rules=rules,
             gold=coded,
@@ -103,7 +105,11 @@ class Campaign:
             seed=int(_checks.generator(rng).integers(2**53)),
             hire_cost=None if hire_cost is None else _checks.number("hire_cost", hire_cost, 0),
         )
-        facts = {"setup": vars(setup), "tasks": ids, "budget": _checks.number("budget", budget, 0)}
+        facts = {
+            "setup": vars(settings),
+            "tasks": ids,
+            "budget": _checks.number("budget", budget, 0),
+        }
         events = [
             Event(number, now(), kind, data=json.dumps(data))
             for number, (kind, data) in enumerate(facts.items(), 1)
@@ -118,11 +124,10 @@ class Campaign:
 
     def next(self, worker: Id) -> Step:
         """Return what this worker should do. It stays the same until they answer or leave."""
-        name = plain_id("worker", worker)
-        step = None
-        while step is None:
-            step = self._journal.change(lambda: assignments.offer(self._journal, name))
-        return step
+        while True:
+            with self._journal.changing():
+                if step := assignments.offer(self._journal, plain_id("worker", worker)):
+                    return step
 
     def record(self, worker: Id, answer: Any = None, *, step: Step | int | None = None) -> bool:
         """Store the answer to the worker's latest step, or None after a lesson.
@@ -131,73 +136,101 @@ class Campaign:
         fetched. Repeating a call changes nothing. The result is False only for an answer that came
         so late that its money had been spent: it is kept, but neither paid for nor used.
         """
-        name, number = plain_id("worker", worker), _step_id(step)
-        return self._journal.change(lambda: assignments.accept(self._journal, name, answer, number))
+        with self._journal.changing() as records:
+            held = assignments.find(records, plain_id("worker", worker), step)
+            return assignments.accept(self._journal, worker, answer, held)
 
     def skip(self, worker: Id, *, step: Step | int | None = None) -> None:
         """Note that the worker cannot answer their step. It is unpaid, and goes to someone else."""
-        name, number = plain_id("worker", worker), _step_id(step)
-        self._journal.change(lambda: assignments.skip(self._journal, name, number))
+        with self._journal.changing() as records:
+            held = assignments.find(records, plain_id("worker", worker), step)
+            if held.outcome is None:
+                self._journal.store.upgrade()
+                self._journal.write("skip", step=held.number)
+            elif not held.skipped:
+                raise ValueError(f"Worker {worker!r} has already answered. Call next first.")
 
     def reinstate(self, worker: Id) -> None:
         """Undo a rejection. From here on the worker is judged as a newcomer would be."""
-        name = plain_id("worker", worker)
-        self._journal.change(lambda: assignments.reinstate(self._journal, name))
+        with self._journal.changing() as records:
+            if (found := records.find(plain_id("worker", worker))) is None:
+                raise ValueError(f"Worker {worker!r} has never been in this campaign")
+            if found.rejection is not None:
+                self._journal.store.upgrade()
+                self._journal.write("reinstate", found.name)
 
     def leave(self, worker: Id) -> None:
         """Note that the worker has gone, and free their assignment. They may come back."""
-        name = plain_id("worker", worker)
-        self._journal.change(lambda: assignments.leave(self._journal, name))
+        with self._journal.changing() as records:
+            found = records.find(plain_id("worker", worker))
+            if found and not found.left and found.rejection is None:
+                if found.last and found.last.number in records.open:
+                    self._journal.write("release", step=found.last.number)
+                self._journal.write("leave", found.name)
 
     def add_tasks(self, tasks: Iterable[Any]) -> None:
         """Add the tasks that are new. Each call refits, so add many at once."""
-        ids = plain_ids("task", tasks)
-        self._journal.change(lambda: assignments.add_tasks(self._journal, ids))
+        given = spellings(plain_ids("task", tasks))
+        with self._journal.changing() as records:
+            old, gold = spellings(records.tasks), spellings(records.answers)
+            if new := [gold.get(text, task) for text, task in given.items() if text not in old]:
+                check_size(len(records.tasks) + len(new), len(records.settings.classes))
+                self._journal.write("tasks", data=json.dumps(new))
 
     def set_budget(self, total: float) -> None:
         """Add money, or take some back, by naming the new total. So a repeat adds nothing."""
         total = _checks.number("The budget", total, 0)
-        self._journal.change(lambda: assignments.set_budget(self._journal, total))
+        with self._journal.changing() as records:
+            if money(total) < (used := records.spent + records.reserved):
+                raise ValueError(f"The budget cannot be {total}: {used} is spent or set aside")
+            if money(total) != records.budget:
+                self._journal.write("budget", data=json.dumps(total))
 
     @property
     def budget(self) -> float:
         """All the money, spent or not."""
-        return self._journal.read(lambda records: float(records.budget))
+        with self._journal.reading() as records:
+            return float(records.budget)
 
     @property
     def spent(self) -> float:
         """The pay for the answers and lessons recorded so far."""
-        return self._journal.read(lambda records: float(records.spent))
+        with self._journal.reading() as records:
+            return float(records.spent)
 
     @property
     def reserved(self) -> float:
         """The money set aside for open assignments. With `spent`, it never exceeds `budget`."""
-        return self._journal.read(lambda records: float(records.reserved))
+        with self._journal.reading() as records:
+            return float(records.reserved)
 
     def results(self, *, audit: "Known | None" = None) -> Aggregation:
         """Return the answers so far, as `aggregate` does. `unlabelled` lists the other tasks.
 
         `audit` is the known answers of a random sample of the tasks; see `audit_sample`.
         """
-        return self._journal.read(lambda records: tables.results(records, audit=audit))
+        with self._journal.reading() as records:
+            return tables.results(records, audit=audit)
 
     def labels(self) -> pd.DataFrame:
         """Return the answers to real tasks as `aggregate` reads them: task, worker, label."""
-        return self._journal.read(tables.labels)
+        with self._journal.reading() as records:
+            return tables.labels(records)
 
     def log(self) -> pd.DataFrame:
         """Return the history as `fit_teaching` reads it: worker, action, rule, correct."""
-        return self._journal.read(tables.log)
+        with self._journal.reading() as records:
+            return tables.log(records)
 
     def workers(self) -> pd.DataFrame:
         """Return a row per worker: their status, record and pay, and what is believed of them."""
-        return self._journal.read(lambda _: tables.workers(self._journal.estimates))
+        with self._journal.reading():
+            return tables.workers(self._journal.estimates)
 
     def events(self) -> pd.DataFrame:
         """Return a row for every assignment, answer, skip, expiry, departure and rejection."""
-        return self._journal.read(
-            lambda records: tables.events(records, self._journal.store.after(0))
-        )
+        with self._journal.reading() as records:
+            return tables.events(records, self._journal.store.after(0))
 
     def close(self) -> None:
         """Let go of the file. Nothing is lost without this."""
@@ -216,8 +249,3 @@ class Campaign:
             f"Campaign({len(records.tasks):,} tasks, {len(records.roster):,} workers, "
             f"{float(records.spent):,g} of {float(records.budget):,g} spent)"
         )
-
-
-def _step_id(step: Step | int | None) -> int | None:
-    number = step.id if isinstance(step, Step) else step
-    return None if step is None else _checks.count("The id of the step", number)

@@ -64,9 +64,9 @@ class Market:
 
 def measure_market(fit: WorkerFit, records: Records) -> Market:
     """Return the market. Ten imagined votes of a middling worker steady the first estimates."""
-    setup, history, votes = records.setup, records.history, len(fit.votes) + 10
-    chance, history = 1 / len(setup.classes), history[history[:, KIND] != LEAVE]
-    prices = np.where(history[:, KIND] == TEACH, setup.teach_cost / setup.cost, 1)
+    settings, history, votes = records.settings, records.history, len(fit.votes) + 10
+    chance, history = 1 / len(settings.classes), history[history[:, KIND] != LEAVE]
+    prices = np.where(history[:, KIND] == TEACH, settings.teach_cost / settings.cost, 1)
     pay = np.bincount(history[:, WORKER], prices, len(records.roster))
     leads = np.append(fit.expected - chance, [0.4 * (1 - chance)] * 10)
     typical, spend = chance + leads.mean(), (pay.sum() + 20) / votes
@@ -78,7 +78,7 @@ def measure_market(fit: WorkerFit, records: Records) -> Market:
         return Market(fit, typical, spend, price, price, _STAY, _STAY, len(records.present))
     beliefs = fit.beliefs[[worker.spell for worker in staff]].swapaxes(0, 1)
     now = sum(b[:, -1] * fit.model.accuracy(b[:, :-1], group) for group, b in enumerate(beliefs))
-    colleagues = min(np.mean((now - chance) ** 2), price)
+    colleagues = min(float(np.mean((now - chance) ** 2)), price)
     # Those who left early, such as visitors, say nothing of how long the present staff will stay.
     beyond = pay - np.median(pay[[worker.index for worker in staff]])
     left = np.sum((beyond >= 0) & [worker.left for worker in records.roster])
@@ -119,13 +119,13 @@ def judge(
 
     A learner who is `teachable` is worth what the campaign's money has been buying.
     """
-    setup, model, staff = records.setup, market.fit.model, staff_size(market, records)
-    unseen, chance = len(records.tasks) - len(worker.seen), 1 / len(setup.classes)
-    ahead = min(float(records.free) / setup.cost / staff, market.stay, unseen)
-    overlap = min(float(records.budget) / setup.cost / len(records.tasks), staff)
+    settings, model, staff = records.settings, market.fit.model, staff_size(market, records)
+    unseen, chance = len(records.tasks) - len(worker.seen), 1 / len(settings.classes)
+    ahead = min(float(records.free) / settings.cost / staff, market.stay, unseen)
+    overlap = min(float(records.budget) / settings.cost / len(records.tasks), staff)
     refill = records.filled / (records.filled + 1) / (records.vacant + 1)
     colleagues = market.colleagues * (staff - 1) / (staff - 1 + overlap)
-    hiring = HIRE_COST if setup.hire_cost is None else setup.hire_cost / setup.cost
+    hiring = HIRE_COST if settings.hire_cost is None else settings.hire_cost / settings.cost
     newcomers = market.price * market.tenure / (market.tenure + hiring)
     elsewhere = refill * max(newcomers, colleagues) + (1 - refill) * colleagues
 

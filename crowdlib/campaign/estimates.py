@@ -37,14 +37,14 @@ class Estimates:
     """
 
     def __init__(self, records: Records) -> None:
-        self.records, setup, fit = records, records.setup, fit_gold(records)
-        self._crowd = fit_crowd(fit.votes, expected=fit.expected if setup.gold else None)
+        self.records, settings, fit = records, records.settings, fit_gold(records)
+        self._crowd = fit_crowd(fit.votes, expected=fit.expected if settings.gold else None)
         fit = with_agreement(fit, self._crowd)
         self.market, self.model = measure_market(fit, records), fit.model
         self.plan = (
             fast_policy(_priced(self.market, records).problem) if learns(fit.model) else None
         )
-        self.tests_wanted = _CURIOSITY * math.sqrt(sum(records.paid) + 10) if setup.rules else 0
+        self.tests_wanted = _CURIOSITY * math.sqrt(sum(records.paid) + 10) if settings.rules else 0
         self._beliefs: dict[int, Floats] = dict(enumerate(fit.beliefs))
         self._state, self._chances = self._crowd.state, self._crowd.probabilities
         self._votes: list[tuple[int, int, float]] = []
@@ -54,13 +54,13 @@ class Estimates:
         held = [step.task for step in records.open.values() if step.kind == WORK]
         self._labels = np.bincount(fit.votes.task, minlength=size)
         self._ordered = self._labels + np.bincount(np.array(held, int), minlength=size)
-        self._most = np.full(size, setup.max_labels or math.inf)
+        self._most = np.full(size, settings.max_labels or math.inf)
         self._most[list(records.known)] = self._most[len(records.tasks) :] = 0
-        self._weight = 1 + 1e-6 * np.random.default_rng(setup.seed).random(size)  # Breaks ties.
+        self._weight = 1 + 1e-6 * np.random.default_rng(settings.seed).random(size)  # Breaks ties.
         self._weight[list(records.skips)] /= np.add(list(records.skips.values()), 1)
         # With money for two labels a task and for tie-breaks, pairs show early who is guessing.
         lacking = np.maximum(np.minimum(self._most, 2) - self._ordered, 0).sum()
-        self.ample = float(records.free) / setup.cost >= 1.25 * lacking * self.market.spend
+        self.ample = float(records.free) / settings.cost >= 1.25 * lacking * self.market.spend
         self.worth, self.confidence = np.empty((2, size))
         self._assess(np.arange(size))
         self.untouched = int(np.count_nonzero((self._ordered == 0) & (self._most > 0)))
@@ -129,7 +129,7 @@ class Estimates:
         value = self._crowd.value(self._state[tasks], ordered - labels)
         value += _FIRST * ((ordered == 0) + 1.5 * self.ample * (labels * ordered == 1))
         self.confidence[tasks] = confidence = self._chances[tasks].max(axis=1) * (labels > 0)
-        closed = (confidence >= self.records.setup.confidence) | (ordered >= self._most[tasks])
+        closed = (confidence >= self.records.settings.confidence) | (ordered >= self._most[tasks])
         self.worth[tasks] = np.where(closed, CLOSED, value * self._weight[tasks])
 
 
@@ -141,12 +141,12 @@ def _priced(market: Market, records: Records) -> TeachingModel:
     unit of that is worth what the campaign has been paying for one, and a margin. The plan looks no
     further ahead than each worker's share of the money lasts.
     """
-    setup, rest = records.setup, len(records.setup.classes) - 1
-    chance, spend = 1 / (rest + 1), setup.cost * market.spend
+    settings, rest = records.settings, len(records.settings.classes) - 1
+    chance, spend = 1 / (rest + 1), settings.cost * market.spend
     overlap = float(records.budget) / spend / max(len(records.tasks), 1)
     lead = max(market.typical - chance, 0.01)
     bar = chance + lead * _BAR * min(overlap, 1)
-    ahead = np.clip(float(records.free) / setup.cost / staff_size(market, records), *_HORIZON)
+    ahead = np.clip(float(records.free) / settings.cost / staff_size(market, records), *_HORIZON)
     return replace(
         market.fit.model,
         prior=(bar, *[(1 - bar) / rest] * rest),

@@ -45,9 +45,9 @@ def fit_gold(records: Records) -> WorkerFit:
     history = history[np.argsort(history[:, SPELL], kind="stable")]
     starts = np.append(0, np.bincount(history[:, SPELL], minlength=spells).cumsum())
     events, work = history[:, :WORKER].copy(), history[history[:, KIND] == WORK]
-    sizes = max(len(records.tasks), 1), max(len(records.roster), 1), len(records.setup.classes)
+    sizes = max(len(records.tasks), 1), max(len(records.roster), 1), len(records.settings.classes)
     votes = Votes(work[:, TASK], work[:, WORKER], work[:, LABEL], *sizes)
-    model, wants_retests = fit_workers(records.setup, events, starts)
+    model, wants_retests = fit_workers(records.settings, events, starts)
     found = _believe(model, events, starts, np.ones(len(events)))
     return WorkerFit(events, starts, votes, wants_retests, *found)
 

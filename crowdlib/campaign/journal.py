@@ -7,16 +7,15 @@ is reopened makes the choices that it would have made anyway, until it outgrows 
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 from crowdlib.campaign.estimates import Estimates
 from crowdlib.campaign.records import Records
-from crowdlib.campaign.setup import Id
+from crowdlib.campaign.settings import Id
 from crowdlib.campaign.store import Event, Store
-
-T = TypeVar("T")
 
 _REFITS = ("refit", "tasks", "budget")  # The events after which everything is estimated afresh.
 _GROWTH, _SOONEST, _LATEST = 0.25, 20, 10_000  # Answers between refits: a share, and its limits.
@@ -37,19 +36,21 @@ class Journal:
     @property
     def refit_due(self) -> bool:
         """Whether enough has been answered since the last fit."""
-        setup = self.records.setup
-        width = 4 + len(setup.rules) + len(setup.classes)
+        settings = self.records.settings
+        width = 4 + len(settings.rules) + len(settings.classes)
         return self._refit_at <= min(sum(self.records.paid), _HEAVIEST / width)
 
-    def read(self, view: Callable[[Records], T]) -> T:
-        """Return a view of the latest state."""
+    @contextmanager
+    def reading(self) -> Iterator[Records]:
+        """Yield the latest records."""
         with self.lock:
             self._recover()
             self._absorb(self.store.after(self.records.events))
-            return view(self.records)
+            yield self.records
 
-    def change(self, decide: Callable[[], T]) -> T:
-        """Run `decide` on the latest state. What it writes takes effect once it is on disk."""
+    @contextmanager
+    def changing(self) -> Iterator[Records]:
+        """Yield the latest records. What the block writes takes effect once it is on disk."""
         with self.lock:
             self._recover()
             while True:
@@ -58,12 +59,11 @@ class Journal:
                     events = self.store.after(self.records.events)
                     if not any(event.kind in _REFITS for event in events):
                         self._absorb(events)
-                        result = decide()
+                        yield self.records
                         self.store.append(self._written)
                         break
                 self._absorb(events)  # The file stays free for others while this process refits.
             self._absorb(self._written)
-            return result
 
     def write(self, kind: str, worker: Id | None = None, **fields: Any) -> int:
         """Add an event to the current change, and return its number."""
@@ -82,6 +82,8 @@ class Journal:
             self._load()
 
     def _absorb(self, events: list[Event]) -> None:
+        if not events:
+            return
         records, self._interrupted = self.records, True
         last = max((n + 1 for n, event in enumerate(events) if event.kind in _REFITS), default=0)
         if len(events) - last > 10 * _LATEST:  # Past the last refit, a new one is the quicker way.

@@ -39,10 +39,12 @@ def choose(estimates: Estimates, worker: WorkerRecord) -> Choice:
         return Choice("done", reason="No open task is left that this worker has not seen.")
     belief = estimates.belief(worker)
     kind, rule = _advice(estimates, worker, belief)
-    if kind == TEACH and last and records.setup.teaches(rule) and _spare(estimates, TEACH) >= 0:
+    if kind == TEACH and last and records.settings.teaches(rule) and _spare(estimates, TEACH) >= 0:
         return Choice("teach", last.task, rule)
     gold = _unseen_gold(estimates, worker, rule) if kind == TEST else None
-    saving = judge(estimates.market, records, worker, belief, teachable=gold is not None)
+    gold_left = len(worker.seen_gold) < len(records.answers)
+    teachable = gold is not None or (kind == WORK and gold_left)
+    saving = judge(estimates.market, records, worker, belief, teachable)
     if saving == DISMISS:
         return Choice("reject", reason=_reason(estimates, worker))
     if gold is not None and _can_test(estimates):
@@ -71,9 +73,9 @@ def _advice(estimates: Estimates, worker: WorkerRecord, belief: Floats) -> tuple
     if kind == TEACH or records.paid[TEST] >= wanted:
         return kind, rule
     missed = last and tested != NONE and not records.is_right(last)
-    if missed and records.setup.teaches(tested):
+    if missed and records.settings.teaches(tested):
         return TEACH, tested
-    turn = (worker.index + worker.tests // 2) % len(records.setup.rules)
+    turn = (worker.index + worker.tests // 2) % len(records.settings.rules)
     return TEST, rule if kind == TEST else turn
 
 
@@ -89,10 +91,10 @@ def _best_task(worth: Floats, worker: WorkerRecord) -> int | None:
 
 def _unseen_gold(estimates: Estimates, worker: WorkerRecord, rule: int) -> int | None:
     """Return a gold question of this rule. Each worker starts at another place in the list."""
-    setup, rows = estimates.records.setup, estimates.records.gold_by_rule[rule]
-    start = crc32(f"{setup.seed} {worker.index} {worker.tests}".encode())
+    settings, rows = estimates.records.settings, estimates.records.gold_by_rule[rule]
+    start = crc32(f"{settings.seed} {worker.index} {worker.tests}".encode())
     turns = (rows[(start + turn) % len(rows)] for turn in range(len(rows)))
-    return next((row for row in turns if setup.gold[row][0] not in worker.seen_gold), None)
+    return next((row for row in turns if settings.gold[row][0] not in worker.seen_gold), None)
 
 
 def _spare(estimates: Estimates, kind: int) -> float:
@@ -103,12 +105,15 @@ def _spare(estimates: Estimates, kind: int) -> float:
 
 def _can_test(estimates: Estimates) -> bool:
     """Say whether a test leaves the tasks with no label their share of the money for teaching."""
-    records, setup = estimates.records, estimates.records.setup
-    if float(records.free) < _WORTH_TEACHING * staff_size(estimates.market, records) * setup.cost:
+    records, settings = estimates.records, estimates.records.settings
+    if (
+        float(records.free)
+        < _WORTH_TEACHING * staff_size(estimates.market, records) * settings.cost
+    ):
         return False
-    extra = float(records.budget) / len(records.tasks) - setup.cost
-    share = _PACE * min(max(extra, 0), setup.cost)
-    return _spare(estimates, TEST) >= setup.teach_cost + share * estimates.untouched
+    extra = float(records.budget) / len(records.tasks) - settings.cost
+    share = _PACE * min(max(extra, 0), settings.cost)
+    return _spare(estimates, TEST) >= settings.teach_cost + share * estimates.untouched
 
 
 def _reason(estimates: Estimates, worker: WorkerRecord) -> str:

@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 
 from crowdlib._types import Ints
-from crowdlib.campaign.setup import Id, Setup
+from crowdlib.campaign.settings import Id, Settings
 from crowdlib.campaign.store import Event, Store
 from crowdlib.tables.ids import as_text
 from crowdlib.teaching.actions import KINDS, LEAVE, NONE, TEACH, TEST, WORK
@@ -64,16 +64,16 @@ class Records:
     back or a newcomer has `filled` it.
     """
 
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
-        self.prices = [money(setup.cost), money(setup.cost), money(setup.teach_cost)]
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.prices = [money(settings.cost), money(settings.cost), money(settings.teach_cost)]
         self.budget = self.spent = self.reserved = Decimal(0)
         self.tasks: list[Id] = []
-        self.answers = {task: accepted for task, _, accepted in setup.gold}
+        self.answers = {task: accepted for task, _, accepted in settings.gold}
         self.known: dict[int, list[int]] = {}  # The answers of tasks that are gold too.
         self.skips: Counter[int] = Counter()  # By task.
-        self.gold_by_rule: list[list[int]] = [[] for _ in setup.rules]
-        for row, (_, rule, _) in enumerate(setup.gold):
+        self.gold_by_rule: list[list[int]] = [[] for _ in settings.rules]
+        for row, (_, rule, _) in enumerate(settings.gold):
             self.gold_by_rule[rule].append(row)
         self.workers: dict[Id, WorkerRecord] = {}
         self._by_text: dict[str, WorkerRecord] = {}
@@ -90,7 +90,7 @@ class Records:
         """Return the records of the campaign that has these events, before any is applied."""
         if len(events) < 3:
             raise store.damaged("its settings are missing")
-        return cls(Setup(**json.loads(events[0].data or "")))
+        return cls(Settings(**json.loads(events[0].data or "")))
 
     @property
     def free(self) -> Decimal:
@@ -123,7 +123,7 @@ class Records:
 
     def is_right(self, test: Assignment) -> bool:
         """Say whether a gold question's answer is an accepted one."""
-        return test.label in self.setup.gold[test.task][2]
+        return test.label in self.settings.gold[test.task][2]
 
     def _worker(self, name: Id) -> WorkerRecord:
         if name not in self.workers:
@@ -159,7 +159,7 @@ class Records:
             if kind == WORK:
                 worker.seen.append(task)
             else:
-                worker.seen_gold.add(self.setup.gold[task][0])
+                worker.seen_gold.add(self.settings.gold[task][0])
             self._reserve(step)
 
     def _move(self, step: Assignment, event: Event) -> None:

@@ -13,7 +13,7 @@ from crowdlib._types import Bools, Floats, Ints, PathName
 from crowdlib.campaign.estimates import Estimates
 from crowdlib.campaign.fitting import fit_gold
 from crowdlib.campaign.records import CORRECT, KIND, LABEL, RULE, TASK, WORKER, Records
-from crowdlib.campaign.setup import Id, class_index
+from crowdlib.campaign.settings import Id, class_index
 from crowdlib.campaign.store import Event, Store
 from crowdlib.labels.aggregation import summarise
 from crowdlib.labels.coding import Coded
@@ -36,7 +36,7 @@ def labels(records: Records) -> pd.DataFrame:
         {
             "task": _index(records.tasks)[rows[:, TASK]],
             "worker": _index(list(records.workers))[rows[:, WORKER]],
-            "label": _index(records.setup.classes)[rows[:, LABEL]],
+            "label": _index(records.settings.classes)[rows[:, LABEL]],
         }
     )
 
@@ -69,17 +69,17 @@ def read_campaign(
     for event in stored:
         records.apply(event)
     records.tasks, workers, classes = (
-        list(as_texts(_distinct(list(ids))))
-        for ids in (records.tasks, records.workers, records.setup.classes)
+        list[Id](as_texts(_distinct(list(ids))))
+        for ids in (records.tasks, records.workers, records.settings.classes)
     )
-    setup = records.setup = replace(records.setup, classes=classes)
+    settings = records.settings = replace(records.settings, classes=classes)
     records.workers = dict(zip(workers, records.roster, strict=True))
     result = results(records, gold, audit)
     export = Labels(
         labels(records),
         result.coded.gold_table(),
         inputs=pd.DataFrame(index=_index(records.tasks, "task")),
-        log=log(records) if setup.gold else None,
+        log=log(records) if settings.gold else None,
         platform="campaign",
         kind="class",
     )
@@ -101,12 +101,12 @@ def results(
     names = all_tasks[tasks], _index(list(records.workers), "worker")[workers]
     task_names, worker_names = (_index(_distinct(list(n)) or [""], n.name) for n in names)
     rows, order = tasks if len(tasks) else [0], np.lexsort((worker, task))
-    classes = _index(records.setup.classes, "label")
+    classes = _index(records.settings.classes, "label")
     votes = Votes(task, worker, fit.votes.label, len(task_names), len(worker_names), len(classes))
     dropped = pd.DataFrame(columns=["task", "worker", "label", "reason"])
     answers = known[rows], dropped, audited[rows], weight[rows]
     coded = Coded(votes.take(order), task_names, worker_names, classes, *answers)
-    result = summarise(coded, expected=fit.expected[order] if records.setup.gold else None)
+    result = summarise(coded, expected=fit.expected[order] if records.settings.gold else None)
     by_task = ("labels", "probabilities", "confidence", "tied", "counts", "is_gold", "is_audit")
     axes = dict.fromkeys(by_task, names[0]) | {"workers": names[1]}
     real = {key: getattr(result, key).iloc[: len(ids)].set_axis(ids) for key, ids in axes.items()}
@@ -122,7 +122,8 @@ def workers(estimates: Estimates) -> pd.DataFrame:
         status = "rejected" if worker.rejection else "left" if worker.left else "working"
         pay = float(sum(price * n for price, n in zip(records.prices, counts, strict=True)))
         belief = estimates.belief(worker)
-        knows = (belief[:, -1] @ belief[:, :-1])[: len(records.setup.rules)]
+        knows = (belief[:, -1] @ belief[:, :-1])[: len(records.settings.rules)]
+        knows = knows if estimates.plan else knows + np.nan  # Steady workers have no rules.
         beliefs = estimates.accuracy(worker), belief[-1, -1], *knows
         rows.append((status, *counts, worker.right, pay, *beliefs, worker.rejection))
     columns = ["status", "labels", "tests", "lessons", "right", "pay", "accuracy", "spammer"]
@@ -132,13 +133,13 @@ def workers(estimates: Estimates) -> pd.DataFrame:
 
 def events(records: Records, stored: list[Event]) -> pd.DataFrame:
     """Return a row for each event that concerns a worker; see docs/campaign.md."""
-    setup, rows = records.setup, []
+    settings, rows = records.settings, []
     what: tuple[Any, ...]
     for event in stored[: records.events]:
         if step := records.assignments.get(event.step or event.number):
-            task = records.tasks[step.task] if step.kind == WORK else setup.gold[step.task][0]
-            rule = None if step.kind == WORK else setup.rules[step.rule]
-            label = None if event.label is None else setup.classes[event.label]
+            task = records.tasks[step.task] if step.kind == WORK else settings.gold[step.task][0]
+            rule = None if step.kind == WORK else settings.rules[step.rule]
+            label = None if event.label is None else settings.classes[event.label]
             what = records.roster[step.worker].name, step.number, task, rule, label, None
         elif event.worker is not None:
             what = json.loads(event.worker), *[None] * 4, json.loads(event.data or "null")
@@ -152,7 +153,7 @@ def events(records: Records, stored: list[Event]) -> pd.DataFrame:
 
 def _answers(records: Records, table: pd.DataFrame, name: str) -> tuple[Bools, Floats]:
     """Return known answers as task by class, and their weights. Empty rows are passed over."""
-    classes, size = records.setup.classes, max(len(records.tasks), 1)
+    classes, size = records.settings.classes, max(len(records.tasks), 1)
     accepted, weight = np.zeros((size, len(classes)), bool), np.zeros(size)
     if len(table := table[factorize(table["label"])[1] >= 0]):
         place: dict[Id, int] = {as_text(task): row for row, task in enumerate(records.tasks)}
@@ -166,7 +167,7 @@ def _answers(records: Records, table: pd.DataFrame, name: str) -> tuple[Bools, F
 
 
 def _rule_names(records: Records) -> list[Any]:
-    return [_NO_RULE if rule is None else rule for rule in records.setup.rules]
+    return [_NO_RULE if rule is None else rule for rule in records.settings.rules]
 
 
 def _index(ids: Sequence[Any], name: Any = None) -> Names:

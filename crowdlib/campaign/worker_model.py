@@ -16,7 +16,7 @@ import numpy as np
 from crowdlib._types import Floats, Ints
 from crowdlib.campaign.evidence import gold_likelihood
 from crowdlib.campaign.records import CORRECT
-from crowdlib.campaign.setup import Setup
+from crowdlib.campaign.settings import Settings
 from crowdlib.teaching.belief import new_worker
 from crowdlib.teaching.learning.estimation import likely_model
 from crowdlib.teaching.model import TeachingModel, WorkerClass
@@ -27,19 +27,19 @@ _FEWEST_GUESSERS = 0.1  # However good the workers so far, the next may be a gue
 _PROOF = 3.0  # A difference in log-likelihood that decides between two models.
 
 
-def fit_workers(setup: Setup, events: Ints, starts: Ints) -> tuple[TeachingModel, bool]:
+def fit_workers(settings: Settings, events: Ints, starts: Ints) -> tuple[TeachingModel, bool]:
     """Return the model that the gold answers favour, and whether more retests are needed."""
-    chance = 1 / len(setup.classes)
+    chance = 1 / len(settings.classes)
     prices = TeachingModel(
-        max(len(setup.rules), 1),
-        p_need=setup.p_need or 1.0,
-        cost=setup.cost,
-        teach_cost=setup.teach_cost,
-        prior=(chance,) * len(setup.classes),
+        max(len(settings.rules), 1),
+        p_need=settings.p_need or 1.0,
+        cost=settings.cost,
+        teach_cost=settings.teach_cost,
+        prior=(chance,) * len(settings.classes),
     )
     levels = [WorkerClass.spammers(1 / len(_LEVELS), chance + x * (1 - chance)) for x in _LEVELS]
     steady = replace(prices, classes=levels)
-    taught = [setup.teaches(rule) for rule in range(len(setup.rules))]
+    taught = [settings.teaches(rule) for rule in range(len(settings.rules))]
     if not any(taught):
         return steady, False
     first = max(int(np.searchsorted(starts, len(events) - _LATEST, side="right")) - 1, 0)

@@ -9,7 +9,10 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Seed
 from crowdlib.campaign.assignments import Step
+from crowdlib.labels.result import Aggregation
+from crowdlib.labels.scoring import share_right
 from crowdlib.teaching.model import TeachingModel
+from crowdlib.teaching.pomdp import coverage, p_correct
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,6 @@ class Scenario:
         together. If not, its needs are drawn afresh for each answer.
     hard : The share of tasks on which every worker guesses at random.
     at_once : The workers present at any time. Whoever goes is replaced.
-    workers : How many will ever come. None is no limit.
-
-    Examples
-    --------
-    >>> Scenario(TeachingModel(p_lose=0), classes=4).tasks
-    1000
     """
 
     model: TeachingModel = field(default_factory=TeachingModel)
@@ -40,7 +37,6 @@ class Scenario:
     fixed_needs: bool = True
     hard: float = 0.0
     at_once: int = 5
-    workers: int | None = None
 
 
 class Requester(Protocol):
@@ -60,12 +56,13 @@ class SimulatedCrowd:
     >>> crowd = SimulatedCrowd(Scenario(tasks=20), rng=0)
     >>> campaign = Campaign.create(None, **crowd.job, budget=5)
     >>> crowd.run(campaign)
-    >>> campaign.spent, crowd.accuracy(campaign.results().labels) > 0.5
+    >>> campaign.spent, crowd.accuracy(campaign.results()) > 0.5
     (5.0, True)
     """
 
     def __init__(self, world: Scenario, rng: Seed) -> None:
         self.world, self._rng = world, _checks.generator(rng)
+        _checks.count("tasks", world.tasks)
         model, gold = world.model, world.gold * world.model.rules
         self.truth = self._rng.integers(world.classes, size=world.tasks + gold)
         self.needs = self._rng.random((len(self.truth), model.rules)) < model.need
@@ -98,14 +95,14 @@ class SimulatedCrowd:
             if kinds <= {"wait", "closed"}:
                 return
 
-    def accuracy(self, labels: "pd.Series[Any]") -> float:
-        """Return the share of tasks labelled rightly. One with no label counts as a guess."""
-        tasks, right = self.world.tasks, np.sum(labels == self.truth[labels.index.astype(int)])
-        return float((right + (tasks - len(labels)) / self.world.classes) / tasks)
+    def accuracy(self, result: Aggregation) -> float:
+        """Return the share of tasks labelled rightly. A tie, or no label, counts as a guess."""
+        chances = result.probabilities.reindex(range(self.world.tasks), fill_value=0.0)
+        return float(share_right(chances.to_numpy(), self.truth[: self.world.tasks]).mean())
 
     def _hire(self) -> None:
-        rates, limit = self.world.model.rates, self.world.workers or np.inf
-        while len(self._present) < self.world.at_once and self._arrived < limit:
+        rates = self.world.model.rates
+        while len(self._present) < self.world.at_once:
             group = self._rng.choice(len(rates.share), p=rates.share)
             skills = self._rng.random(self.world.model.rules) < rates.know[group]
             self._present[self._arrived] = group, skills
@@ -132,10 +129,10 @@ class SimulatedCrowd:
 
     def _answer(self, task: int, group: int, skills: Any) -> int:
         rates, classes = self.world.model.rates, self.world.classes
-        needs = self.needs[task]
-        if task < self.world.tasks and not self.world.fixed_needs:
-            needs = self._rng.random(len(skills)) < self.world.model.need
-        chance = rates.guess[group] if (needs > skills).any() else 1 - rates.slip[group]
+        fixed = self.world.fixed_needs or task >= self.world.tasks
+        needs = self.needs[task] if fixed else self.world.model.need
+        covered = coverage(needs.tolist(), skills.tolist())
+        chance = p_correct(covered, rates.slip[group], rates.guess[group])
         if self._rng.random() < (1 / classes if self._hard[task] else chance):
             return int(self.truth[task])
         return int(self.truth[task] + self._rng.integers(1, classes)) % classes

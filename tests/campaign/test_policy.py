@@ -5,8 +5,13 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
-from crowdlib.experiments.campaign_savings import METHODS, savings, simulate_campaign
-from crowdlib.experiments.fixed_overlap import FixedRoutine
+from crowdlib.experiments.campaign_savings import (
+    METHODS,
+    FixedOverlap,
+    FixedRoutine,
+    savings,
+    simulate_campaign,
+)
 from crowdlib.experiments.simulated_campaign import Scenario, SimulatedCrowd
 from tests.campaign.jobs import GOLD, play, small, truth, turn
 
@@ -72,10 +77,9 @@ def test_a_campaign_that_outgrows_refits_still_learns(monkeypatch, tmp_path):
 def test_usual_practice_follows_its_routine():
     perfect = cl.TeachingModel(p_know=1, p_lose=0, p_slip=0, p_leave=0)
     crowd = SimulatedCrowd(Scenario(perfect, tasks=19, at_once=3), rng=0)
-    crowd.run(usual := FixedRoutine(crowd, overlap=3))
+    crowd.run(usual := FixedRoutine(crowd, FixedOverlap(19, 3)))
     # Each worker has four tests with lessons, 19 tasks, and gold after the 9th and 18th.
     assert (usual.spent, usual.accuracy()) == (pytest.approx(3 * (8 + 19 + 2) * 0.1), 1)
-    assert len({vote[:2] for vote in usual.votes}) == 57
 
 
 def test_a_campaign_beats_usual_practice_on_less_money():

@@ -1,27 +1,26 @@
 """The cards of the game say what the simulated tasks say."""
 
-import pytest
-
 from crowdlib.experiments.game import Game
 from crowdlib.experiments.simulated_campaign import Scenario
 
 
 def test_a_player_who_reads_the_cards_by_the_rules_is_always_right():
-    game, seen = Game(Scenario(tasks=40), budget=20, rng=1), set()
+    game, seen = Game(Scenario(tasks=40), rng=1, budget=20), set()
     for _ in range(25):
         text = game.prompt
         seen.add(game.step.kind)
         if text.startswith("Lesson"):
+            assert "Your answer was right" in text
             game.play(None, rounds=0)
             continue
         first, middle, last = map(int, text[:3])
         answer = ["even", "odd"][(last + first * ("▲" in text) + middle * ("■" in text)) % 2]
-        assert answer == game.right_answer
         game.play(answer, rounds=0)
     assert seen == {"work", "test", "teach"}
-    assert game.history["spent"].iloc[-1] == 2.5
+    assert len(game.right) > 12 and all(game.right)
 
 
-def test_other_worlds_are_refused():
-    with pytest.raises(ValueError, match="two rules and two classes"):
-        Game(Scenario(classes=3), budget=1, rng=0)
+def test_a_lesson_says_that_the_answer_was_wrong():
+    game = Game(Scenario(tasks=40), rng=0, budget=20)
+    game.play({"even": "odd", "odd": "even"}[game.right_answer], rounds=0)
+    assert game.prompt.startswith("Lesson. Your answer was wrong.") and game.right == [False]

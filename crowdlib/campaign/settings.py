@@ -22,7 +22,7 @@ MAX_RULES = 50
 
 
 @dataclass(frozen=True)
-class Setup:
+class Settings:
     """What stays fixed through a campaign. Field names are part of the stored format.
 
     `gold` has rows of (task id, index into `rules`, indices of the accepted `classes`). A rule of
@@ -83,7 +83,7 @@ def check_size(tasks: int, classes: int) -> None:
 def code_gold(
     gold: "Known | None", tasks: list[Id], classes: list[Id]
 ) -> tuple[list[Id | None], list[tuple[Id, int, list[int]]]]:
-    """Return the `rules` and `gold` of a `Setup`. Rows of one task pool their answers and rules."""
+    """Return the `rules` and `gold` of `Settings`. Rows of one task pool answers and rules."""
     table = known_table(gold, extra=("rule",)).reindex(columns=["task", "label", "rule"])
     table = table.explode("rule")
     ids = [plain_id("gold task", task) for task in table["task"]]
@@ -92,7 +92,7 @@ def code_gold(
     rules = sorted(rule_of.values(), key=lambda rule: (rule is None, isinstance(rule, str), rule))
     _checks.count("The number of rules", len(rules), 0, MAX_RULES)
     accepted: dict[Id, set[int]] = {}
-    pairs = {}
+    pairs: dict[tuple[Id, int], None] = {}
     for name, rule, label in zip(ids, named, table["label"], strict=True):
         task = task_of[as_text(name)]
         accepted.setdefault(task, set()).add(class_index("gold answer", label, classes))
