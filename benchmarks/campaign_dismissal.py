@@ -10,7 +10,7 @@ from crowdlib.experiments.simulated_campaign import Scenario, SimulatedCrowd
 from crowdlib.plotting import print_table
 from tests.campaign.jobs import team
 
-SEED = 7000  # No setting of the campaign was chosen on these draws.
+SEED = 9000  # No setting of the campaign was chosen on these draws.
 LATE = {"tasks": 1000, "budget": 500, "joins": dict.fromkeys(range(20, 26), 1500)}
 RUSH = {"tasks": 600, "budget": 200, "visitors": 20}
 LESSONS = {"gold": 30, "rules": 2}

@@ -17,6 +17,9 @@ the surplus and `risk` the expected positive part. Classes whose accuracies diff
 apart by one more nat in about w = 1 / (2 d^2) answers. Waiting that long loses waste w / T, and
 avoids most of the risk. So a worker goes once risk < waste w / T, as in Wald's sequential test.
 Until then each *check*, a task whose answer is fairly sure already, saves about waste / w.
+
+Nobody goes before their pay has reached the cost of hiring. As in the ski-rental problem, that at
+most doubles the cost of a bad hire, and does not rest on the model being right.
 """
 
 import math
@@ -139,7 +142,7 @@ def judge(
             risk, kept = risk + surplus, kept + surplus * accuracy
         else:
             waste, lost = waste - surplus, lost - surplus * accuracy
-    if not risk or not waste:
-        return DISMISS if waste else 0
-    rate = 2 * (kept / risk - lost / waste) ** 2  # 1 / w
-    return DISMISS if risk * max(ahead * rate, 1) < waste else waste * rate
+    rate = 2 * (kept / risk - lost / waste) ** 2 if risk and waste else 0  # 1 / w
+    if risk * max(ahead * rate, 1) < waste and worker.steps >= hiring:
+        return DISMISS
+    return waste * rate

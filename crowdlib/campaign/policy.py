@@ -14,7 +14,9 @@ from crowdlib.teaching.actions import NONE, TEACH, TEST, WORK
 _WORTH_TEACHING = 5  # The questions that a worker must have ahead of them for a test to pay.
 _PACE = 0.95  # The share of the money for teaching that is held back for unlabelled tasks.
 _SPARE_LABEL = 0.2  # What a check wastes of its pay if money is ample, since it is a label too.
-_LESSONS_PER_RETEST = 3  # Finding out whether lessons work must cost less than they do.
+# Finding out whether lessons work must cost much less than it could save. These are the most
+# retests for each lesson so far, and for each question that the budget buys beyond one a task.
+_RETESTS = 1 / 3, 1 / 25
 _IGNORANT = 0.25  # A retest says most about lessons if the worker knows the rule less often.
 
 
@@ -55,22 +57,13 @@ def choose(estimates: Estimates, worker: WorkerRecord) -> Choice:
 
 
 def _advice(estimates: Estimates, worker: WorkerRecord, belief: Floats) -> tuple[int, int]:
-    """Return the plan's action, unless too little gold has been asked to trust the model.
-
-    Retests take no more than half of a worker's gold, so that they can still be taught.
-    """
-    records, last, wanted = estimates.records, worker.last, estimates.tests_wanted
+    """Return the plan's action, unless too little gold has been asked to trust the model."""
+    records, last = estimates.records, worker.last
     tested = last.rule if last and last.kind == TEST and last.outcome else NONE
-    if (
-        tested != NONE
-        and estimates.market.fit.wants_retests
-        and records.retests < min(wanted, records.paid[TEACH] // _LESSONS_PER_RETEST)
-        and belief[0, tested] < _IGNORANT
-        and 2 * worker.tests < len(records.gold_by_rule[tested])
-    ):
+    if tested != NONE and belief[0, tested] < _IGNORANT and _can_retest(estimates, worker, tested):
         return TEST, tested
     kind, rule = estimates.plan.advice(belief, tested)[:2] if estimates.plan else (WORK, NONE)
-    if kind == TEACH or records.paid[TEST] >= wanted:
+    if kind == TEACH or records.paid[TEST] >= estimates.tests_wanted:
         return kind, rule
     missed = last and tested != NONE and not records.is_right(last)
     if missed and records.settings.teaches(tested):
@@ -114,6 +107,15 @@ def _can_test(estimates: Estimates) -> bool:
     extra = float(records.budget) / len(records.tasks) - settings.cost
     share = _PACE * min(max(extra, 0), settings.cost)
     return _spare(estimates, TEST) >= settings.teach_cost + share * estimates.untouched
+
+
+def _can_retest(estimates: Estimates, worker: WorkerRecord, rule: int) -> bool:
+    """Say whether a retest is wanted, and leaves half of the worker's gold to teach them with."""
+    records = estimates.records
+    extra = float(records.budget) / records.settings.cost - len(records.tasks)
+    most = min(_RETESTS[0] * records.paid[TEACH], _RETESTS[1] * extra)
+    wanted = estimates.market.fit.wants_retests and records.retests + 1 <= most
+    return wanted and 2 * worker.tests < len(records.gold_by_rule[rule])
 
 
 def _reason(estimates: Estimates, worker: WorkerRecord) -> str:

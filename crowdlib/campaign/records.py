@@ -51,6 +51,7 @@ class WorkerRecord:
     rejection: str | None = None
     seen: "array[int]" = field(default_factory=lambda: array("q"))
     seen_gold: set[Id] = field(default_factory=set)
+    steps: int = 0  # Paid for in this spell.
     tests: int = 0
     right: int = 0
 
@@ -147,7 +148,7 @@ class Records:
         elif event.kind == "reject":
             worker.rejection = json.loads(event.data or "")
         elif event.kind == "reinstate":
-            worker.rejection, worker.spell = None, self.spells
+            worker.rejection, worker.spell, worker.steps = None, self.spells, 0
             self.spells += 1
         else:
             kind, task = KINDS.index(event.kind), _code(event.task)
@@ -189,6 +190,7 @@ class Records:
         self.paid[step.kind] += 1
         correct, task = NONE, NONE if step.kind == TEACH else step.task
         worker = self.roster[step.worker]
+        worker.steps += 1
         if step.kind == TEST:
             correct = self.is_right(step)
             worker.tests, worker.right = worker.tests + 1, worker.right + correct

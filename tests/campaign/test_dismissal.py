@@ -68,6 +68,6 @@ def test_a_reinstated_worker_starts_afresh_and_keeps_their_labels(tmp_path):
     assert list(campaign.events()["event"]).count("reinstate") == 1
     assert campaign.workers().loc["z", ["status", "labels"]].tolist() == ["working", first]
     assert campaign.workers().loc["z", "spammer"] < 0.5
-    assert guess_until_rejected() > 1
+    assert guess_until_rejected() >= 20  # The default cost of hiring, in questions.
     with pytest.raises(ValueError, match="never been"):
         campaign.reinstate("stranger")
