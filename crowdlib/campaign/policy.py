@@ -15,8 +15,8 @@ _WORTH_TEACHING = 5  # The questions that a worker must have ahead of them for a
 _PACE = 0.95  # The share of the money for teaching that is held back for unlabelled tasks.
 _SPARE_LABEL = 0.2  # What a check wastes of its pay if money is ample, since it is a label too.
 # Finding out whether lessons work must cost much less than it could save. These are the most
-# retests for each lesson so far, and for each question that the budget buys beyond one a task.
-_RETESTS = 1 / 3, 1 / 25
+# retests for each lesson so far, and for each question that the budget buys beyond two a task.
+_RETESTS = 1 / 3, 1 / 20
 _IGNORANT = 0.25  # A retest says most about lessons if the worker knows the rule less often.
 
 
@@ -112,10 +112,10 @@ def _can_test(estimates: Estimates) -> bool:
 def _can_retest(estimates: Estimates, worker: WorkerRecord, rule: int) -> bool:
     """Say whether a retest is wanted, and leaves half of the worker's gold to teach them with."""
     records = estimates.records
-    extra = float(records.budget) / records.settings.cost - len(records.tasks)
+    extra = float(records.budget) / records.settings.cost - 2 * len(records.tasks)
     most = min(_RETESTS[0] * records.paid[TEACH], _RETESTS[1] * extra)
     wanted = estimates.market.fit.wants_retests and records.retests + 1 <= most
-    return wanted and 2 * worker.tests < len(records.gold_by_rule[rule])
+    return wanted and 2 * worker.tests < len(records.gold_by_rule[rule]) and _can_test(estimates)
 
 
 def _reason(estimates: Estimates, worker: WorkerRecord) -> str:

@@ -55,6 +55,13 @@ def test_teaching_never_takes_the_money_for_a_first_label(per_task):
     assert len(campaign.results().unlabelled) == 0
 
 
+def test_a_tight_budget_spends_its_tests_on_lessons():
+    crowd = SimulatedCrowd(Scenario(tasks=500), rng=51)
+    crowd.run(campaign := cl.Campaign.create(None, **crowd.job, budget=70))
+    tests, lessons = campaign.workers()[["tests", "lessons"]].sum()
+    assert lessons > 0.8 * tests > 50
+
+
 def test_lessons_are_given_up_where_they_do_nothing():
     lessons = {}
     for name, model in {"paper": {}, "steady": {"p_guess": 0.75, "p_slip": 0.25}}.items():
