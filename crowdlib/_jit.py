@@ -33,11 +33,6 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return _compiled(function)
 
 
-def light_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Return a `kernel` that is inlined into its callers: for small steps of a hot loop."""
-    return _compiled(function, forceinline=True)
-
-
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """Let kernels call `function`, inlined. Called from Python, it stays plain Python."""
     register_jitable(error_model="numpy", forceinline=True)(function)

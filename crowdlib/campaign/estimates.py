@@ -12,7 +12,7 @@ from crowdlib.campaign.fitting import fit_gold, with_agreement
 from crowdlib.campaign.records import Assignment, Records, WorkerRecord
 from crowdlib.campaign.store import Event
 from crowdlib.campaign.worker_model import learns
-from crowdlib.labels.crowd_model import fit_crowd
+from crowdlib.labels.crowd_model import Votes, fit_crowd
 from crowdlib.teaching.actions import NONE, TEST, WORK
 from crowdlib.teaching.belief import new_worker
 from crowdlib.teaching.model import TeachingModel
@@ -79,6 +79,7 @@ class Estimates:
     def rehearse(self) -> None:
         """Compile the kernels that no fit of an empty campaign reaches, before anyone waits."""
         self.accuracy(None)
+        fit_crowd(Votes(np.zeros(4, int), np.arange(4), np.arange(4) // 3, 1, 4, 2))
         if self.plan:
             self.plan.advice(self.belief(None), NONE)
 

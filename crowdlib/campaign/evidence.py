@@ -8,7 +8,7 @@ nothing. After each one the belief is again taken as a product over rules, with 
 
 import numpy as np
 
-from crowdlib._jit import borrowed, kernel, light_kernel
+from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import LEAVE, TEACH, TEST, WORK
 from crowdlib.teaching.belief import assign, p_pass, update
@@ -17,7 +17,7 @@ from crowdlib.teaching.pomdp import Rates, coverage, p_correct
 _EDGE = 1e-9
 
 
-@light_kernel
+@kernel
 def take_in(
     belief: Floats, rates: Rates, need: Floats, kind: int, rule: int, correct: int, lean: float
 ) -> float:
@@ -88,7 +88,7 @@ def look_back(
     return expected
 
 
-@light_kernel
+@helper
 def _back(
     event: Ints, lean: float, then: Floats, now: Floats, later: Floats, rates: Rates, need: Floats
 ) -> float:
@@ -118,12 +118,12 @@ def _back(
     return accuracy / total if total else 0.0
 
 
-@light_kernel
+@helper
 def _accuracy(rates: Rates, group: int, covered: float) -> float:
     return float(p_correct(covered, rates.slip[group], rates.guess[group]))
 
 
-@light_kernel
+@helper
 def _ratio(
     rates: Rates, group: int, covered: float, need: float, known: float, lean: float
 ) -> float:

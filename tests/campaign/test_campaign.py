@@ -258,8 +258,24 @@ def test_results_are_those_of_the_one_model():
     ours, theirs = campaign.results(audit=audit), cl.aggregate(campaign.labels(), audit=audit)
     pd.testing.assert_frame_equal(ours.probabilities, theirs.probabilities)
     assert ours.accuracy.audited and ours.accuracy == theirs.accuracy
+    wanted = cl.next_batch(ours, confidence=0.9)["task"]
+    assert len(wanted) and ours.confidence[wanted].max() < 0.9
     with pytest.raises(ValueError, match="audit has unknown tasks: 'nowhere'"):
         campaign.results(audit={"nowhere": "no"})
+
+
+def test_hard_gold_is_not_taken_for_a_fair_sample():
+    campaign, rng = small(tasks=range(200), gold=GOLD, budget=65), np.random.default_rng(0)
+
+    def answer(task):
+        wrong = rng.random() < (0.7 if isinstance(task, str) else 0.1)
+        return truth(int(str(task).lstrip("g")) + wrong)
+
+    play(campaign, 700, "pqrst", answer)
+    ours, without = campaign.results(), cl.aggregate(campaign.labels())
+    assert ours.accuracy.estimate == pytest.approx(without.accuracy.estimate, abs=0.02)
+    assert (ours.labels == ours.labels.index.map(truth)).mean() > 0.9
+    assert (campaign.workers()["status"] == "working").all()
 
 
 def test_no_kernel_is_left_for_a_worker_to_wait_for():
