@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Bools, Floats, Ints
-from crowdlib.allocation.guessing import guessing
 from crowdlib.allocation.orders import FIRST, MAX_REPEATS, Value
 from crowdlib.labels.aggregation import aggregate, summarise
 from crowdlib.labels.crowd_model import CrowdFit
@@ -37,7 +36,7 @@ class Need:
 
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a typical label on each of these tasks is worth."""
-        return self.fit.value(self.state[tasks], pending) * self.weight[tasks] * (not self.guessing)
+        return self.fit.value(self.state[tasks], pending) * self.weight[tasks]
 
     def short_of(self, confidence: float) -> Ints:
         """Return the fewest labels that could bring each task there; 1 if no number could."""
@@ -184,5 +183,5 @@ def _need(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> Need:
     state, coded = fit.state[row], result.coded
     state[row < 0] = 0
     weight = even_weights(fit, coded.votes) * ~coded.is_known
-    hopeless = isinstance(fit, CrowdFit) and guessing(coded.votes, coded.gold | coded.audit)
+    hopeless = isinstance(fit, CrowdFit) and fit.guessing
     return Need(fit, state, np.where(row < 0, new, weight[row]), hopeless)

@@ -10,7 +10,6 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints, Seed
-from crowdlib.allocation.guessing import guessing
 from crowdlib.allocation.needs import Need, even_weights, valuation
 from crowdlib.allocation.online import rank
 from crowdlib.allocation.orders import Staff, buy
@@ -161,8 +160,7 @@ def _next_batch(
         ones, workers = np.ones(votes.n_workers, int), np.arange(votes.n_workers)
         terms = size * ones, 1.0 * ones, workers
         staff = Staff(*track_record(fit, seen), *terms, False, *np.nonzero(barred))
-    hopeless = guessing(seen, np.zeros_like(setup.truth))
-    value = valuation(Need(fit, fit.state, even_weights(fit, seen), hopeless))
+    value = valuation(Need(fit, fit.state, even_weights(fit, seen)))
     return buy(value, left, size, rng, staff=staff)[:2]
 
 

@@ -39,6 +39,7 @@ class CrowdFit:
     votes : The labels that count, sorted by task.
     head_start : The part of `state` that models and content give; zeros if there are none.
     content : The content's own scores, task by class, out of fold. None if there is no content.
+    guessing : Whether the labels rule out any usable skill. More of them are then worth nothing.
     iterations, converged : The sweeps made, and whether the last met the tolerance.
 
     Examples
@@ -64,6 +65,7 @@ class CrowdFit:
     converged: bool
     head_start: Floats
     content: Floats | None = None
+    guessing: bool = False
 
     @property
     def worth(self) -> Floats:
@@ -124,7 +126,7 @@ class CrowdFit:
         fading = sharing.damping * skill**2 * power
         chance = row_maxima(stakes)[..., 0] / total
         values = label_values(chance, first, fading, np.asarray(pending, float))
-        return np.asarray((1 - sharing.misleading) * total * values)
+        return np.asarray((1 - sharing.misleading) * total * values * (not self.guessing))
 
     def labels_saved(self) -> float:
         """Return how many more labels would prevent as many errors as the head start does.

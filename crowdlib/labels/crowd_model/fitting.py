@@ -7,18 +7,20 @@ from numpy.typing import ArrayLike
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints
-from crowdlib.labels.crowd_model.calibration import calibrate
+from crowdlib.labels.crowd_model.calibration import Calibration, calibrate
 from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_belief, odds
 from crowdlib.labels.crowd_model.content import Content, classify
 from crowdlib.labels.crowd_model.copies import merge_copies
 from crowdlib.labels.crowd_model.fitted import CrowdFit, vote_weights
+from crowdlib.labels.crowd_model.guessing import guessing
 from crowdlib.labels.crowd_model.head_start import Sources, contrary, gather, learn
 from crowdlib.labels.crowd_model.mirror import orient
 from crowdlib.labels.crowd_model.shared_errors import severity_chances, skills
 from crowdlib.labels.tally import add_rows, arrange, gold_tasks, normalise, softmax
 from crowdlib.labels.votes import Votes
 
-_REGULARS = 24
+_REGULARS = 24  # The most workers whom an audit weighs on their own.
+_NOISE, _FAINT = 0.3, 0.02  # EM finds less squared skill than this in noise; the skill then left.
 
 _SWEEPS = 5  # Of EM with the head start. With one label a task, it would drift if left to run.
 _CROSS_CHECKED = 25  # Tasks with a second label or an audit, before people count as measured.
@@ -78,6 +80,8 @@ def fit_crowd(
         predictions = np.zeros((0, *gold.shape)) if predictions is None else predictions
         crowd, head, scores = _start(crowd, run, shift, audit, predictions, content)
     fit = _weigh(crowd, shift, audit, head)
+    if not head.any() and fit.calibration.sharing.typical < _NOISE and guessing(votes, known):
+        fit = _doubted(fit)
     return replace(
         fit,
         probabilities=normalise(fit.posterior(fit.state), known),
@@ -199,6 +203,16 @@ def _weigh(crowd: Confusions, shift: Floats | float, audit: Bools, head: Floats)
         converged=crowd.converged,
         head_start=head,
     )
+
+
+def _doubted(fit: CrowdFit) -> CrowdFit:
+    """Return the fit of a crowd that guesses: the same answers, with next to no confidence."""
+    weights, offsets, sharing, severities = fit.calibration
+    factor = min(_FAINT / np.sqrt(sharing.typical), 1)
+    state = fit.state * np.append(np.full(len(offsets), factor), 1)
+    faint = Calibration(weights * factor, offsets * factor, sharing, severities)
+    held_out = normalise(fit.held_out**factor)
+    return replace(fit, state=state, calibration=faint, held_out=held_out, guessing=True)
 
 
 def known_answers(gold: Bools, audit: Bools) -> Bools:

@@ -24,6 +24,7 @@ from crowdlib.tables.ids import Names, listing
 
 METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
 DOUBT = 0.1  # The other methods can be certain, which no shift in log-odds would correct.
+_GUESSING = "The workers agree no more than chance, so the answers are little better than guesses."
 
 
 def answer_classes(coded: Coded, method: str, miss_cost: Any, **options: Any) -> Answers:
@@ -41,7 +42,9 @@ def answer_classes(coded: Coded, method: str, miss_cost: Any, **options: Any) ->
     return from_probabilities(coded, fit.probabilities, fit.held_out, costs)._replace(
         models=describe_models(coded, fit),
         labels_saved=fit.labels_saved(),
-        notes=_copy_notes(fit, coded.workers) + model_notes(coded, fit),
+        notes=(_GUESSING,) * fit.guessing
+        + _copy_notes(fit, coded.workers)
+        + model_notes(coded, fit),
         sweeps=(fit.iterations, fit.converged),
         fit=fit,
     )

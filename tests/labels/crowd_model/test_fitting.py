@@ -107,6 +107,14 @@ def test_second_opinions_for_one_class_alone_do_not_bias_the_prevalence():
     assert fit.prevalence[1] == pytest.approx(truth.mean(), abs=0.07)
 
 
+@pytest.mark.parametrize("workers", [30, 600])
+def test_no_skill_is_found_in_coin_flips(workers):
+    result = cl.aggregate(simulate([0.5] * workers, 1000, 13)[0])
+    assert result.accuracy.low < 0.5 < result.accuracy.high
+    assert result.confidence.max() < 0.7
+    assert "no more than chance" in result.notes[0]
+
+
 def test_a_label_that_nothing_checks_stands():
     stream = np.random.default_rng(0)
     worker = stream.integers(40, size=4000)

@@ -1,4 +1,4 @@
-"""Do these workers know anything? A fit can find skill in noise, and would then buy for ever.
+"""Do these workers know anything? EM finds some skill even in noise, so this is tested apart.
 
 Wald's sequential test compares workers who always guess with the weakest crowd worth paying, who
 know an answer with the chance s and guess otherwise. If the labels have the shares p, a task with
