@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from io import StringIO
 from itertools import islice, zip_longest
 from typing import Any, TypeAlias
@@ -21,6 +22,7 @@ TEXT = pa.large_string()
 SAMPLE_ROWS = 100
 
 
+@lru_cache(2**12)
 def name_key(name: str) -> str:
     """Return a column name without case, spaces or punctuation, for comparing names.
 

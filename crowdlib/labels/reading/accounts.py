@@ -1,17 +1,24 @@
-"""Deciding which answers count, and recording why each of the others does not."""
+"""Deciding which answers count, in what order, and why each of the others does not."""
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from crowdlib._types import Bools, Ints
 from crowdlib.labels.coding import REPEAT, last_answers
 from crowdlib.labels.reading.columns import Text, among, filled, groups, pick, repeated
 from crowdlib.labels.reading.description import ELSEWHERE
-from crowdlib.labels.reading.times import moments
 
 TOTALS = "row of totals"
 NOT_OURS = [ELSEWHERE, TOTALS]  # These rows show no task of ours.
 OVERLAP = "copy of an answer that was read already"
+# Appen's, as written and as spreadsheets save it again, and then Mechanical Turk's.
+_FORMATS = [
+    f"{date} {clock}"
+    for date in ("%m/%d/%y", "%m/%d/%Y", "%d/%m/%y", "%d/%m/%Y", "%d.%m.%Y")
+    for clock in ("%H:%M:%S", "%H:%M", "%I:%M:%S %p")
+] + ["%a %b %d %H:%M:%S %z %Y"]
 
 
 def reasons(rows: pd.DataFrame) -> Text:
@@ -65,11 +72,14 @@ def totals(task: Text, label: Text, file: Ints, line: Ints) -> Bools:
 def gold(rows: pd.DataFrame) -> pd.DataFrame:
     """Return task, label. Where downloads differ on a task's gold, the last stands."""
     known = rows.loc[filled(rows["gold"]) & filled(rows["task"]), ["task", "gold", "file"]]
-    known = known.drop_duplicates()
-    known = known[known["file"] == known.groupby("task")["file"].transform("max")]
-    table = known[["task"]].assign(label=known["gold"].str.split("\n")).explode("label").astype(str)
-    table = table.assign(label=table["label"].str.strip()).query("label != ''")
-    return table.drop_duplicates(ignore_index=True)
+    if len(known := known.drop_duplicates()):
+        known = known[known["file"] == known.groupby("task")["file"].transform("max")]
+        known = known.assign(gold=known["gold"].str.split(r"\s*\n\s*")).explode("gold").astype(str)
+    return (
+        known[["task", "gold"]]
+        .set_axis(["task", "label"], axis=1)
+        .drop_duplicates(ignore_index=True)
+    )
 
 
 def teaching_log(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame | None:
@@ -99,3 +109,39 @@ def teaching_log(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame | None:
             ),
         }
     )
+
+
+def moments(times: Text) -> Ints | None:
+    """Return numbers that sort as the times do, with empty ones last; None if none can be read.
+
+    >>> moments(pd.Series(["10/1/2024 9:00:00", "9/30/2024 23:00:00"])).argsort()
+    array([1, 0])
+    """
+    codes, values = pd.factorize(times)
+    given = np.asarray(values != "")
+    if not given.any() or (found := _parse(values[given])) is None:
+        return None
+    keys = np.full(len(values), np.iinfo(np.int64).max)
+    keys[given] = found
+    return keys[codes]
+
+
+def _parse(values: "pd.Index[str]") -> Ints | None:
+    """Read all values in one format, so that day and month never swap from row to row."""
+    if values[0][:1].isalpha():
+        values = values.str.replace(" PDT ", " -0700 ").str.replace(" PST ", " -0800 ")
+        values = values.str.replace(r" [A-Z]{3,4} (\d{4})$", r" +0000 \1", regex=True)
+    text = pa.array(values, pa.large_string())
+    for layout in _FORMATS:
+        try:
+            pc.strptime(text[:1], layout, "s")
+            return np.asarray(pc.strptime(text, layout, "s").cast(pa.int64()))
+        except pa.ArrowInvalid:
+            continue
+    numbers = pd.Series(values).str.fullmatch(r"\d+(\.\d+)?")
+    if numbers.all():  # A spreadsheet's serial days, or seconds since 1970.
+        return np.unique(values.astype(float), return_inverse=True)[1]
+    parsed = pd.to_datetime(
+        values.str.removesuffix(" UTC"), format="ISO8601", utc=True, errors="coerce"
+    )
+    return None if parsed.hasnans else np.asarray(parsed.as_unit("us").astype("int64"))

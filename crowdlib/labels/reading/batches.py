@@ -10,7 +10,7 @@ import pandas as pd
 from crowdlib._types import Ints
 from crowdlib.labels.coding import COLUMNS
 from crowdlib.labels.export import Labels
-from crowdlib.labels.reading import accounts, checks, identity, spelling
+from crowdlib.labels.reading import accounts, checks, identity
 from crowdlib.labels.reading.columns import constant, filled, first_rows, groups, pick
 from crowdlib.labels.reading.description import (
     PREDICTION,
@@ -24,6 +24,7 @@ from crowdlib.labels.reading.description import (
 )
 from crowdlib.labels.reading.files import File, distinct, stack
 from crowdlib.labels.reading.inputs import sort_inputs
+from crowdlib.labels.reading.nested import flattened
 from crowdlib.tables.cells import trimmed
 
 
@@ -58,6 +59,7 @@ def read_batch(
     if request.missing:
         cells = cells.mask(cells == request.missing, "")
     export = Export(cells, raw, file, [each.name for each in files], request, notes)
+    export = export if platform.header else flattened(export)
     answers, doubtful = sort_inputs(export, platform.answers(export))
     answers = checks.without_na(export, answers, plain=not platform.header)
     checks.check_labels(export, answers)
@@ -125,7 +127,7 @@ class Batches:
         aliases = {"task": identity.original_ids(rows, originals, first, notes)}
         identity.rename(rows, aliases)
         if not self.exact:
-            spellings = spelling.spellings(rows, pick(rows["task"], first), notes)
+            spellings = identity.spellings(rows, pick(rows["task"], first), notes)
             identity.rename(rows, spellings)
             aliases = {"task": aliases["task"] | spellings["task"], "label": spellings["label"]}
         rows["reason"] = accounts.reasons(rows)

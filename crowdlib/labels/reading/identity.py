@@ -1,7 +1,9 @@
-"""Which workers and tasks are the same, where their ids differ or clash between downloads."""
+"""Which workers, tasks and classes are the same, across downloads and spellings."""
 
 import hmac
+import re
 import secrets
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Ints
+from crowdlib.labels.reading.accounts import moments
 from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, mapped, pick
-from crowdlib.labels.reading.description import ADDRESS
-from crowdlib.labels.reading.times import moments
+from crowdlib.labels.reading.description import ADDRESS, listing
 from crowdlib.tables.cells import TYPED, trimmed
 
 _KEY, _HIDDEN = secrets.token_bytes(16), "\1"
 # What an upload may change: Label Studio's prefix on a stored file, and a number's decimal point.
 _INCIDENTAL = r"^/data/upload/(?:\d+/)?[0-9a-f]{8}-|\.0$"
+_ODD = r"\.0+$|[^\x00-\x7f]"  # All that `id_key` can change.
+_DAMAGE = r"[0-9][.,][0-9]+E\+[0-9]{2}|#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!)"
 
 
 def hide_addresses(worker: Text) -> Text:
@@ -110,3 +114,61 @@ def original_ids(
     if moved.any():
         notes.append(f"Tasks uploaded again, which keep their first id: {moved.sum():,}.")
     return dict(zip(tasks["task"][moved], original[moved], strict=True))
+
+
+def spellings(rows: pd.DataFrame, tasks: Text, notes: list[str]) -> dict[str, dict[str, str]]:
+    """Return the spellings to change in each column, and note them and any doubts."""
+    values = {role: pd.Index(rows[role].unique()) for role in ("worker", "label")}
+    values["task"] = pd.Index(tasks.unique())
+    notes += [note for role in values for note in _doubts(role, values[role])]
+    changes = {role: _id_spellings(values[role]) for role in ("task", "worker")}
+    known = {*values["label"], *rows["gold"][rows["gold"] != ""].unique()}
+    clash = len(set(map(class_key, known))) < len(known)
+    changes["label"] = _class_spellings(rows["label"], rows["gold"]) if clash else {}
+    for changed in filter(None, changes.values()):
+        note = f"{listing(changed, 10)} counted as {listing(changed.values(), 10)}."
+        notes.append(f"{note} exact=True keeps them apart.")
+    return changes
+
+
+def class_key(text: str) -> str:
+    """Return what "Yes" and "yes", or "1" and "1.0", share. Single letters keep their case."""
+    key = id_key(text)
+    return key.casefold() if len(key) > 1 else key
+
+
+def id_key(text: str) -> str:
+    """Return "7.0" as "7", and a decomposed accent as a composed one."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", text))
+
+
+def _class_spellings(label: Text, gold: Text) -> dict[str, str]:
+    counts = pd.concat([label.value_counts(), gold.value_counts() * 0]).groupby(level=0).sum()
+    alike: dict[str, list[str]] = {}
+    for text in counts.sort_values(ascending=False, kind="stable").index:
+        alike.setdefault(class_key(text), []).append(text)
+    chosen = ((text, min(texts, key=len)) for texts in alike.values() for text in texts)
+    return {old: new for old, new in chosen if old != new}
+
+
+def _id_spellings(ids: "pd.Index[str]") -> dict[str, str]:
+    odd = ids[ids.str.contains(_ODD)]
+    plain = pd.Index([id_key(text) for text in odd.tolist()], dtype=str)
+    if odd.equals(plain):
+        return {}
+    both = (plain != odd) & (ids.get_indexer(plain) >= 0)
+    return dict(zip(odd[both], plain[both], strict=True))
+
+
+def _doubts(role: str, values: "pd.Index[str]") -> list[str]:
+    notes = []
+    if len(damaged := values[values.str.fullmatch(_DAMAGE)]):
+        notes.append(
+            f"A spreadsheet seems to have damaged the {role} column: {listing(damaged, 5)}. "
+            "Use the original download."
+        )
+    if role == "worker":
+        keys = values.str.normalize("NFKC").str.lower().str.rstrip(".")
+        if len(alike := values[keys.duplicated(keep=False)]):
+            notes.append(f"Spelt alike, but counted as different workers: {listing(alike, 6)}.")
+    return notes

@@ -11,7 +11,7 @@ import pandas as pd
 from crowdlib._types import Ints
 from crowdlib.labels.reading.columns import Text, first_rows, from_json, groups, pick, spread
 from crowdlib.labels.reading.description import Export, listing
-from crowdlib.labels.reading.names import LABEL, best_named
+from crowdlib.labels.reading.names import LABEL, TASK, WORKER, best_named
 from crowdlib.tables import ticks
 from crowdlib.tables.cells import from_records
 from crowdlib.tables.ids import as_text
@@ -48,14 +48,17 @@ def _entries(cell: str) -> Sequence[Any]:
     return value if isinstance(value, list) else cell.split(",") if cell else []
 
 
-def flattened(export: Export, names: Sequence[str]) -> Export:
-    """Return the export with a column for each field of the records in these columns."""
-    raw = export.prefixed("", raw=True)
+def flattened(export: Export) -> Export:
+    """Return a plain table with a column for each field of a record that holds a task or answer."""
+    raw, names = export.prefixed("", raw=True), list(export.cells.columns)
+    if best_named(names, LABEL):  # Other records are then inputs, which must stay whole.
+        names = best_named(names, TASK[:-1]) + best_named(names, WORKER)
     for name in names:
-        if export.cells[name].str.startswith("{").all():
-            fields = spread(export.cells[name], lambda cell: flat({"": from_json(cell)}))
+        listed = name.endswith("s") or name in export.request.label
+        if not listed and export.cells[name].str.startswith("{").all():
+            fields = spread(export.cells[name], lambda cell: flat({"": from_json(cell) or cell}))
+            del raw[name]
             raw |= {name + key: column for key, column in fields.items()}
-            raw = {key: column for key, column in raw.items() if key != name or "" in fields}
     return export if list(raw) == list(export.raw) else export.with_rows(pd.DataFrame(raw))
 
 

@@ -54,7 +54,7 @@ RECOGNISED = {
     "side_by_side.jsonl": each_task(lambda g: {"worker_ids": [*g], "answers": [*g.values()]}),
     "fields.jsonl": each_task(lambda g: {"annotators": {"label": [*g.values()], "rater": [*g]}}),
     "nested.jsonl": [
-        {"item": {"id": t}, "annotator": {"id": w}, "result": {"label": a}} for t, w, a in ANSWERS
+        {"item": {"id": t, "n": 1}, "rater": {"id": w}, "out": {"label": a}} for t, w, a in ANSWERS
     ],
     "by_task.json": BY_TASK,
     "argilla.json": [argilla(task, tree=given) for task, given in BY_TASK.items()],

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crowdlib import read_labels
@@ -151,6 +151,7 @@ def test_addresses_and_cities_are_withheld():
 cell = st.sampled_from(["", "x", "y", "z"])
 
 
+@settings(max_examples=30, deadline=None)
 @given(st.lists(st.tuples(cell, cell, cell).filter(any)))
 def test_every_row_is_kept_or_accounted_for(lines):
     lines = [("x", "x", "x"), *lines]

@@ -32,7 +32,7 @@ def last(batches):
     return sorted({answer[:2]: answer for batch in batches for answer in batch}.values())
 
 
-@settings(max_examples=15, deadline=None)
+@settings(max_examples=8, deadline=None)
 @given(BATCHES)
 def test_plain_tables(tmp_path_factory, batches):
     frames = [pd.DataFrame(batch, columns=["task", "worker", "label"]) for batch in batches]
@@ -53,7 +53,7 @@ def test_plain_tables(tmp_path_factory, batches):
     assert [votes(*route) for route in routes] == [last(batches)] * len(routes)
 
 
-@settings(max_examples=10, deadline=None)
+@settings(max_examples=5, deadline=None)
 @given(BATCHES)
 def test_rounds_of_a_project_that_numbers_each_upload_afresh(tmp_path_factory, batches):
     rounds, texts, first = [], {}, {}

@@ -20,7 +20,6 @@ from crowdlib.labels.reading.names import (
     best_named,
     words,
 )
-from crowdlib.labels.reading.nested import flattened
 from crowdlib.labels.reading.questions import NUMBER
 
 
@@ -31,9 +30,6 @@ def _answers(export: Export) -> Answers:
         _check_header(export)
     if layout in (None, "lists") and ((lists := find_lists(export)) or layout):
         return from_lists(export, lists or export.named("label") + export.named("worker"))
-    roles = [name for tiers in (TASK[:-1], WORKER) for name in best_named(names, tiers)]
-    export = flattened(export, roles if best_named(names, LABEL) else names)
-    names = list(export.cells.columns)
     if layout == "form" or (not layout and is_form(export)):
         return form(export)
     free = [name for name in names if name not in export.named("task") + export.named("label")]
