@@ -111,8 +111,8 @@ def _codes(column: Any) -> Ints:
         # A task's rows tend to stand together, and comparing neighbours is faster than hashing.
         starts = np.append(True, np.asarray(column.array[1:] != column.array[:-1], bool))
         if starts.mean() < 0.5:
-            return pd.factorize(column.array[starts])[0][np.cumsum(starts) - 1]
-    return pd.factorize(column)[0]
+            return np.asarray(pd.factorize(column[starts])[0][np.cumsum(starts) - 1])
+    return np.asarray(pd.factorize(column)[0])
 
 
 def first_rows(codes: Ints) -> Ints:

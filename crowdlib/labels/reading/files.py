@@ -38,20 +38,30 @@ def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
 
 def open_files(sources: Sequence[Source], named: Sequence[str], dialect: Dialect) -> list[File]:
     """Return the tables in these sources. `named` are columns that the caller expects."""
+    found = [_tables(source, named, dialect) for source in sources]
+    # In two folders or workbooks, one name is one rater. Files given singly are told apart.
+    own = distinct([tables[0][0] for tables in found])
+    return [
+        File(name if tables[1:] else single, raw, _platform(raw))
+        for single, tables in zip(own, found, strict=True)
+        for name, raw in tables
+    ]
+
+
+def _tables(
+    source: Source, named: Sequence[str], dialect: Dialect
+) -> list[tuple[str, pd.DataFrame]]:
+    if isinstance(source, pd.DataFrame):
+        return [(source_name(source), cells.from_frame(source))]
     tables, known = [], [*_KNOWN, *named]
-    for source in sources:
-        if isinstance(source, pd.DataFrame):
-            tables.append((source_name(source), cells.from_frame(source)))
+    for name, data in read_files(source):
+        if re.search(r"\.jsonl?(\.gz)?$", name, re.I) or re.match(_JSON_START, data):
+            tables.append((name, _from_json(decode(data, name, dialect.encoding), name)))
             continue
-        for name, data in read_files(source):
-            if re.search(r"\.jsonl?(\.gz)?$", name, re.I) or re.match(_JSON_START, data):
-                tables.append((name, _from_json(decode(data, name, dialect.encoding), name)))
-                continue
-            sheets = cells.parse_tables(data, name, known, dialect)
-            raters = all(_by_one_rater(sheet, named) for sheet in sheets.values())
-            tables += sheets.items() if raters else [(name, cells.likeliest(name, sheets, known))]
-    names = distinct([name for name, _ in tables])
-    return [File(name, raw, _platform(raw)) for name, (_, raw) in zip(names, tables, strict=True)]
+        sheets = cells.parse_tables(data, name, known, dialect)
+        raters = all(_by_one_rater(sheet, named) for sheet in sheets.values())
+        tables += sheets.items() if raters else [(name, cells.likeliest(name, sheets, known))]
+    return tables
 
 
 _JSON_START = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'

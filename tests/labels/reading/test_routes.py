@@ -99,6 +99,16 @@ def test_work_rejected_since_an_earlier_result_stays_out():
     assert votes(*map(read_labels, files)) == [("H", "q", "b")]
 
 
+def test_a_rater_keeps_their_name_from_folder_to_folder(tmp_path):
+    folders = [tmp_path / "1", tmp_path / "2"]
+    for folder in folders:
+        folder.mkdir()
+        for name in "ann", "bo":
+            saved(folder / name, f"item,label\n{folder.name},a\n")
+    right = [(task, name, "a") for task in "12" for name in ("ann", "bo")]
+    assert votes(read_labels(folders)) == votes(*map(read_labels, folders)) == right
+
+
 def test_an_edited_table_is_not_read_again():
     first = read_labels(table("task,worker,label", "1,p,a", "1,q,b"))
     first.table.loc[0, "label"] = "b"

@@ -27,8 +27,9 @@ def _answers(export: Export) -> Answers:
         except (AttributeError, TypeError) as error:
             raise export.error(f"record {row + 1} is not as Argilla writes one.") from error
     rows, records = zip(*found, strict=True)
-    unfolded = export.with_rows(from_records(records, range(len(rows))), row := np.array(rows))
-    return replace(flattened_answers(unfolded), row=row)
+    behind = np.array(rows)
+    unfolded = export.with_rows(from_records(records, range(len(rows))), behind)
+    return replace(flattened_answers(unfolded), row=behind)
 
 
 def _responses(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
