@@ -5,6 +5,7 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11,<3.14
+  - chardet
   - distributed
   - hmmlearn
   - hypothesis

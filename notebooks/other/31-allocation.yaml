@@ -1,0 +1,9 @@
+alpha: 8
+beta: 2
+tasks: 30
+sizes: [5]
+budgets: [1.5, 30]
+loads: [50]
+runs: {uniform: 2, adaptive: 2, next_batch: 2}
+batches: 2
+seed: 1
