@@ -30,7 +30,13 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     numba checks only a kernel's own file, though it also builds in the kernels and constants of
     others. So the cache's folder is named by a digest of every module that the kernel can see.
     """
-    return _compiled(function)
+    folder, usual = _cache_folder(function.__module__), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)  # numba reads it only while decorating.
+    try:
+        compiled = numba.njit(function, nogil=True, error_model="numpy", cache=bool(folder))
+        return cast(Callable[P, R], compiled)
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
@@ -62,16 +68,6 @@ def borrowed(typing: Any, kind: Any) -> Any:
         return value
 
     return kind(kind), lambda context, builder, _, given: view(context, builder, kind, given[0])
-
-
-def _compiled(function: Callable[P, R], **options: bool) -> Callable[P, R]:
-    folder, usual = _cache_folder(function.__module__), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder)  # numba reads it only while decorating.
-    try:
-        jit = numba.njit(nogil=True, error_model="numpy", cache=bool(folder), **options)
-        return cast(Callable[P, R], jit(function))
-    finally:
-        numba.config.CACHE_DIR = usual
 
 
 def _cache_folder(module: str) -> Path | None:

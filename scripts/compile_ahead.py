@@ -12,8 +12,9 @@ import crowdlib
 def run_examples(names):
     for name in names:
         examples = doctest.DocTestParser().get_examples(getattr(crowdlib, name).__doc__)
+        runnable = [one for one in examples if not (one.exc_msg or one.options.get(doctest.SKIP))]
         with redirect_stdout(StringIO()):
-            exec("".join(example.source for example in examples if not example.exc_msg), {})
+            exec("".join(one.source for one in runnable), {})
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.votes import Votes
 
 PRIOR = (4.0, 2.0)  # The paper's crowd.
+_NEARLY_0 = 1e-15  # Keeps the weight of an accuracy of 0 or 1 finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,7 @@ class Estimate:
 def weighted_vote(votes: Votes, accuracies: ArrayLike) -> Floats:
     """Return the exact P(class | labels), task by class, given each worker's accuracy (Eq. 1).
 
-    The largest entry of a row marks the answer and is its confidence. A worker of accuracy 1
-    settles a task, and one of accuracy 0 rules a class out.
+    The largest entry of a row marks the answer and is its confidence.
 
     Examples
     --------
@@ -51,21 +51,10 @@ def weighted_vote(votes: Votes, accuracies: ArrayLike) -> Floats:
     >>> weighted_vote(votes, [0.9, 0.6, 0.6]).round(3).tolist()
     [[0.2, 0.8]]
     """
-    p = _accuracies(votes, accuracies)[votes.worker]
-    cell = votes.task * votes.n_classes + votes.label
-
-    def total(weights: ArrayLike) -> Floats:
-        sums = np.bincount(cell, np.asarray(weights), votes.n_tasks * votes.n_classes)
-        return sums.astype(float).reshape(votes.n_tasks, votes.n_classes)
-
-    finite = np.where((p == 0) | (p == 1), 1 / votes.n_classes, p)
-    scores = total(np.log((votes.n_classes - 1) * finite / (1 - finite)))
-    certain = total(p == 1)
-    impossible = (total(p == 0) > 0) | (certain < certain.sum(axis=1, keepdims=True))
-    if impossible.all(axis=1).any():
-        task = impossible.all(axis=1).argmax()
-        raise ValueError(f"Workers of accuracy 0 or 1 contradict one another on task {task}")
-    scores[impossible] = -np.inf
+    p = _accuracies(votes, accuracies).clip(_NEARLY_0, 1 - _NEARLY_0)[votes.worker]
+    cell, shape = votes.task * votes.n_classes + votes.label, (votes.n_tasks, votes.n_classes)
+    weights = np.log((votes.n_classes - 1) * p / (1 - p))
+    scores = np.bincount(cell, weights, math.prod(shape)).astype(float).reshape(shape)
     _normalise(scores)
     return scores
 
@@ -98,8 +87,6 @@ def mean_field(
     >>> mean_field(votes).accuracies.round(2).tolist()
     [0.71, 0.71, 0.54]
     """
-    if np.shape(prior) != (2,):
-        raise ValueError(f"prior must be a pair (alpha, beta), not {prior!r}")
     alpha, beta = (_checks.number("prior", value, 0, above=True) for value in prior)
     tolerance = _checks.number("tolerance", tolerance, 0)
     max_iterations = _checks.count("max_iterations", max_iterations)
@@ -175,7 +162,7 @@ def _sweeps(
     iterations, change = 0, math.inf
     while iterations < max_iterations and change > tolerance:
         for j in range(len(labels)):
-            p = min(max(accuracies[j], 1e-15), 1 - 1e-15)  # A start of 0 or 1 stays finite.
+            p = min(max(accuracies[j], _NEARLY_0), 1 - _NEARLY_0)
             weight[j] = math.log(wrong_classes * p / (1 - p))
             agreed[j] = 0.0
         for n in range(len(flat)):

@@ -30,11 +30,6 @@ def test_weighted_vote_is_bayes_rule(seed, classes, edge):
     )
 
 
-def test_perfect_workers_cannot_disagree():
-    with pytest.raises(ValueError, match="contradict"):
-        weighted_vote(Votes([0, 0], [0, 1], [0, 1], 1, 2, 2), [1, 1])
-
-
 @pytest.mark.parametrize("classes", [2, 3])
 def test_thousands_of_votes_do_not_overflow(classes):
     votes = Votes(np.zeros(5000, int), np.arange(5000), np.zeros(5000, int), 1, 5000, classes)
