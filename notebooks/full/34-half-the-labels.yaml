@@ -1,3 +1,3 @@
 download: true
-budgets: [1, 2, 3, 4, 5, 6]
+budgets: [1, 2, 3, 3.5, 4, 5, 6]
 runs: 20

@@ -1,2 +1,2 @@
 download: true
-runs: 8
+runs: 10

@@ -205,8 +205,8 @@ def test_the_deep_real_sets(real_data):
 def test_the_notebook_reads_a_pilot_and_writes_its_tables(tmp_path):
     data = crowd(tasks=100)
     data.table.to_csv(tmp_path / "pilot.csv", index=False)
-    data.truth[:40].to_csv(tmp_path / "gold.csv", index=False)
-    files = {"labels": "pilot.csv", "gold": "gold.csv", "output": "out"}
+    data.truth[:40].to_csv(tmp_path / "audit.csv", index=False)
+    files = {"labels": "pilot.csv", "audit": "audit.csv", "output": "out"}
     parameters = files | {"tasks": 500, "price": 2, "target": 0.6, "budgets": [1, 2]}
     notebook = Path(__file__).parents[2] / "notebooks" / "53-forecast.ipynb"
     papermill.execute_notebook(notebook, None, parameters, cwd=tmp_path, progress_bar=False)

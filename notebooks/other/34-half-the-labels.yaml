@@ -1,0 +1,3 @@
+budgets: [1, 2.5]
+runs: 2
+seed: 3
