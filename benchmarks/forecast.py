@@ -44,10 +44,10 @@ def checks(datasets, budgets, **options):
 def deep():
     sets = [cl.load_dataset(name) for name in DEEP]
     table = pd.concat(
-        checks(sets, [3, 8], audit=audit, runs=runs, rng=1).assign(audit=audit)
-        for audit, runs in ((50, 16), (0, 3))
+        checks(sets, 8, audit=audit, runs=runs, rng=1).assign(audit=audit)
+        for audit, runs in ((50, 12), (0, 2))
     )
-    report("From 3 labels per task", table, ["audit", "policy", "labels_per_task"])
+    report("From 3 labels per task", table, ["audit", "policy"])
     headline = table.query("audit == 50 and labels_per_task == 8")
     report("With an audit of 50, at 8", headline, ["policy", "set"])
 
@@ -59,7 +59,7 @@ def others():
         table, truth = deep_part(data, budget)
         kept = truth.task.drop_duplicates().sample(frac=1, random_state=1)[:1000]
         part = cl.Dataset(data.name, table[table.task.isin(kept)], truth[truth.task.isin(kept)], "")
-        tables.append(checks([part], budget, pilot=pilot, runs=5))
+        tables.append(checks([part], budget, pilot=pilot, runs=4))
     report("Up to 1,000 tasks of the other sets, audit of 50", pd.concat(tables), ["policy", "set"])
     report("Their mean", pd.concat(tables), ["policy"])
 

@@ -83,12 +83,12 @@ class OpenTasks:
         A task's labels little more than double at once, since the next fit may change the need.
         """
         needed = [need.short_of(confidence) for need in self.needs]
-        return np.minimum(np.max([self.blank.astype(int), *needed], axis=0), self.labels + 3)
+        return np.asarray(np.max([self.blank, *needed], axis=0).clip(max=self.labels + 3))
 
 
 def valuation(need: Need) -> Value:
     """Return the values by which `next_batch` buys, where there is one question."""
-    blank = ~need.state.any(axis=1)
+    blank = ~np.asarray(need.state.any(axis=1))
     return lambda rows, pending: np.where(
         blank[rows] & (pending == 0), FIRST, need.value(rows, pending)
     )
@@ -126,7 +126,7 @@ def open_tasks(
     labels: Source | Sequence[Source] | None, tasks: Iterable[Any] | None, **options: Any
 ) -> OpenTasks:
     """Return what is known of `tasks`, by default all that `labels` mention."""
-    sources = list(labels) if isinstance(labels, list | tuple) else [labels]
+    sources: list[Any] = list(labels) if isinstance(labels, list | tuple) else [labels]
     fits = [fitted(source, **options) for source in sources if _has_labels(source)]
     results = [result for result, _ in fits]
     found = [*(result.coded.export for result in results), *sources]
@@ -143,8 +143,8 @@ def open_tasks(
         names = distinct_ids("tasks", tasks)
 
     # A known answer closes its task even where the task has no label.
-    dropped = [source.dropped for source in (*results, *exports) if len(source.dropped)]
-    lost = pd.concat(dropped or [Labels(pd.DataFrame()).dropped])
+    dropped = [result.dropped for result in results] + [export.dropped for export in exports]
+    lost = pd.concat([table for table in dropped if len(table)] or [Labels(pd.DataFrame()).dropped])
     known = [lost["task"][lost["reason"].str.endswith("for a task with no labels")]]
     if not results:
         known.append(known_table([*(e.gold for e in exports), options.get("gold")])["task"])

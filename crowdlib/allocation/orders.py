@@ -195,7 +195,8 @@ def _fill(
             urgency[i] *= _WAIT
             if room[i] > 0:
                 put(wanted, i, -_gain(table[i], pending[i], 1.0) * best_rate * urgency[i])
-        for j in aside[:asked]:
+        for n in range(asked):
+            j = aside[n]
             if given[j] < capacity[j]:
                 put(offered, j, _rank(worth[j], labels[j], given[j], price[j], turns))
     return filled

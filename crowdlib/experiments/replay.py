@@ -158,8 +158,8 @@ def _next_batch(
         barred = np.ones((votes.n_tasks, votes.n_workers), bool)
         barred[votes.task, votes.worker] = bought
         ones, workers = np.ones(votes.n_workers, int), np.arange(votes.n_workers)
-        terms = size * ones, 1.0 * ones, workers
-        staff = Staff(*track_record(fit, seen), *terms, False, *np.nonzero(barred))
+        (worth, labels), (task, worker) = track_record(fit, seen), np.nonzero(barred)
+        staff = Staff(worth, labels, size * ones, 1.0 * ones, workers, False, task, worker)
     value = valuation(Need(fit, fit.state, even_weights(fit, seen)))
     return buy(value, left, size, rng, staff=staff)[:2]
 

@@ -27,6 +27,7 @@ _TASKS, _CELLS = 6000, 300_000  # Simulated in all: tasks, and tasks times the w
 _RARE = 0.01  # A crowd less likely than this is not simulated.
 _MISMATCH = 0.5  # The standard deviation, in log-odds, of a pilot's accuracy about a simulated one.
 _GAIN_ERROR = 0.5  # The standard deviation of the logarithm of a real gain over a simulated one.
+_DRIFT = 0.25  # Of the log-odds of accuracy, far from the pilot's budget.
 _LEVELS = (np.arange(1001) + 0.5) / 1001
 _NORMAL = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
 _LADDER = np.array([0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 70])
@@ -105,9 +106,10 @@ def forecast(
     # Where the pilot has more errors than its simulation, more labels do not mend the excess.
     mended = np.minimum((1 - now) / (1 - before), np.inf if independent == 1 else 1)
     gain = mended * (_expit(simulated[:, :1] + rise) - before)
-    changed = 2 * abs(gain) * np.clip(1 - gain / (1 - now), 0, 1)  # Roughly, the answers that flip.
-    draws = now + gain + luck * np.sqrt(changed / tasks)
-    found = np.quantile(draws.clip(0, 1), [0.5, 0.05, 0.95], axis=0).reshape(3, 2, -1)
+    # Other labels bring other luck: in the answers that they flip, and in who is seen to be good.
+    flips = 2 * abs(gain) / tasks / (now * (1 - now) + 1 / tasks) ** 2
+    draws = _expit(_logit(now + gain) + luck * np.sqrt(flips + np.minimum(rise**2, _DRIFT**2)))
+    found = np.quantile(draws, [0.5, 0.05, 0.95], axis=0).reshape(3, 2, -1)
     middle, low, high = np.maximum.accumulate(found, axis=2).reshape(3, -1)
     rows = {"policy": np.repeat(POLICIES, len(budgets)), "labels_per_task": np.tile(budgets, 2)}
     return pd.DataFrame(rows | {"accuracy": middle, "low": low, "high": high})
@@ -224,7 +226,7 @@ def _logit(share: Floats) -> Floats:
 
 
 def _expit(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-log_odds))
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
 def _need(curve: pd.DataFrame, column: str, target: float) -> float:

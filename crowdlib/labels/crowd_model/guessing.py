@@ -9,7 +9,7 @@ A likelihood ratio does not depend on how the tasks were chosen.
 import numpy as np
 
 from crowdlib._types import Bools
-from crowdlib.labels.tally import row_maxima, vote_counts
+from crowdlib.labels.tally import gold_tasks, row_maxima, vote_counts
 from crowdlib.labels.votes import Votes
 
 _WEAKEST = 0.15  # s: about 57% right on a yes-or-no question.
@@ -22,12 +22,12 @@ def guessing(votes: Votes, known: Bools) -> bool:
     `known` is task by class: the accepted answers. They can show skill that agreement does not.
     """
     shares = (np.bincount(votes.label, minlength=votes.n_classes) + 1e-9) / max(len(votes), 1)
-    scores = vote_counts(votes) * np.log1p(_WEAKEST / (1 - _WEAKEST) / shares) + np.log(shares)
+    scores = np.log(shares) + np.log1p(_WEAKEST / (1 - _WEAKEST) / shares) * vote_counts(votes)
     top = row_maxima(scores)
     log_ratio = np.sum(top[:, 0] + np.log(np.einsum("tk->t", np.exp(scores - top))))
     if not len(votes) or log_ratio + len(votes) * np.log1p(-_WEAKEST) > -np.log(_ODDS):
         return False
-    tested = votes.take(np.flatnonzero(known.any(axis=1)[votes.task]))
+    tested = votes.take(np.flatnonzero(np.isin(votes.task, gold_tasks(known))))
     expected = (known @ shares)[tested.task]
     surplus = np.bincount(tested.worker, known[tested.task, tested.label] - expected)
     variance = np.bincount(tested.worker, expected * (1 - expected))
