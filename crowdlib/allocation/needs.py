@@ -24,15 +24,11 @@ _DOUBT = 3.0  # The factor by which the fit may misjudge a second opinion's valu
 
 @dataclass(frozen=True, eq=False)
 class Need:
-    """One question's tasks: their `state`, and a `weight` on their values, 0 if they are closed.
-
-    Where the workers are `guessing`, no label is worth anything.
-    """
+    """One question's tasks: their `state`, and a `weight` on their values, 0 where closed."""
 
     fit: Fit
     state: Floats
     weight: Floats
-    guessing: bool = False
 
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a typical label on each of these tasks is worth."""
@@ -69,7 +65,7 @@ class OpenTasks:
     @property
     def guessing(self) -> bool:
         """Whether the workers are guessing, on every question."""
-        return bool(self.needs) and all(need.guessing for need in self.needs)
+        return {isinstance(n.fit, CrowdFit) and n.fit.guessing for n in self.needs} == {True}
 
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a label is worth, over all questions. A blank task's first comes first."""
@@ -183,5 +179,4 @@ def _need(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> Need:
     state, coded = fit.state[row], result.coded
     state[row < 0] = 0
     weight = even_weights(fit, coded.votes) * ~coded.is_known
-    hopeless = isinstance(fit, CrowdFit) and fit.guessing
-    return Need(fit, state, np.where(row < 0, new, weight[row]), hopeless)
+    return Need(fit, state, np.where(row < 0, new, weight[row]))

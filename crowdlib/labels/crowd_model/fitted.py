@@ -104,21 +104,13 @@ class CrowdFit:
         evidence = by_confusion * np.log(chances) + hit * vote[..., None]
         return np.concatenate([evidence, skill[..., None] ** 2], axis=-1)
 
-    def predict(self, state: Floats, label: ArrayLike, accuracy: ArrayLike | None = None) -> Floats:
-        """Return the chance that someone of this accuracy gives this label to a task in a state."""
-        chances = self._label(label, None, accuracy)[0]
-        return np.asarray(np.sum(self._unless_misleading(state) * chances, axis=-1))
+    def value(self, state: Floats, pending: ArrayLike = 0) -> Floats:
+        """Return the errors that a typical label should prevent, after `pending` on order.
 
-    def value(
-        self, state: Floats, pending: ArrayLike = 0, accuracy: ArrayLike | None = None
-    ) -> Floats:
-        """Return the errors that one more label on each task is expected to prevent.
-
-        It comes after `pending` labels that are on order. All are from someone of this `accuracy`,
-        or from the crowd at large. An error counts as its `miss_cost`.
+        An error counts as its `miss_cost`.
         """
         sharing = self.calibration.sharing
-        skill = np.sqrt(sharing.typical) if accuracy is None else self._label(0, None, accuracy)[2]
+        skill = np.sqrt(sharing.typical)
         stakes = self._unless_misleading(state) * self.miss_cost
         total = np.einsum("...k->...", stakes)
         power = 1 / (1 + sharing.damping * state[..., -1])
