@@ -133,7 +133,7 @@ def _start(
         skill = chances[covered].var(axis=0).sum() / (1 - shares @ shares + 1e-9)
         if assumed and skill > sharing.typical:
             # Their agreement shows only the product of two skills, so they share what is extra.
-            trust *= np.sqrt(sharing.typical / skill)
+            trust *= (sharing.typical / skill) ** 0.25  # Both are squared skills.
         worth = trust * (min(skill / sharing.typical, 1) if len(fit.votes) else 1)
         lift = trust * covered[:, None] * np.log(chances / shares)
         # As far as it is worth a label, it sets the classes' shares and is exposed as one is.
