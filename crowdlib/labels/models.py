@@ -56,7 +56,9 @@ def model_notes(coded: Coded, fit: CrowdFit | None) -> tuple[str, ...]:
     notes, given = [], np.any([said >= 0 for said in answers.values()], axis=0)
     subject = "models" if coded.models else "content's classifier"
     votes = coded.votes
-    overruled = np.count_nonzero(fit.probabilities.argmax(axis=1)[votes.task] != votes.label)
+    alone = fit.posterior(fit.state - fit.head_start).argmax(axis=1)
+    changed = (fit.probabilities.argmax(axis=1) != alone) & ~coded.gold.any(axis=1)
+    overruled = np.count_nonzero(changed[votes.task] & (alone[votes.task] == votes.label))
     if not _checked(coded)[given].any():
         notes.append(
             f"Nothing has checked the {subject}: no task with a prediction has a person's label "
@@ -86,9 +88,8 @@ def _answers(coded: Coded, fit: CrowdFit | None) -> dict[Any, Ints]:
         return {}
     answers = {name: np.full(len(coded.tasks), -1) for name in coded.models}
     for name, said in coded.models.items():
-        answers[name][positions(said.index, coded.tasks)] = positions(
-            likeliest(said), coded.classes
-        )
+        rows = positions(said.index, coded.tasks)
+        answers[name][rows] = positions(likeliest(said), coded.classes)
     if fit.content is not None and coded.content is not None:
         best = (fit.content + fit.prevalence).argmax(axis=1)
         name = "content" if "content" not in answers else "(content)"

@@ -65,7 +65,7 @@ def calibrate(
     def problem(sharing: Sharing) -> tuple[Floats, Floats]:
         likelihood = (1 - sharing.misleading) * answers
         likelihood += sharing.misleading * (answers @ prevalence)[:, None]
-        return features * sharing.power(exposure)[:, None, None], likelihood
+        return features * sharing.power(exposure)[:, None, None], np.asarray(likelihood)
 
     def weigh(options: list[Sharing], prior: Floats, centres: Floats) -> Floats:
         """Return the posterior of each option and width."""

@@ -91,7 +91,8 @@ def learn(sources: Sources, likelihood: Floats, rows: Ints) -> tuple[Floats, flo
     sample = np.random.default_rng(0).permutation(rows)[:most]
     features = sources.features(sample)
     whole = regress(features, likelihood[sample], *prior, None, _TOLERANCE)
-    blind = regress(features[:, :, :0], likelihood[sample], *(x[-n_classes:] for x in prior))
+    offsets = sources.mean[-n_classes:], sources.sd[-n_classes:]
+    blind = regress(features[:, :, :0], likelihood[sample], *offsets)
     chances = np.empty(likelihood.shape)
     for train, test in folds(sample, len(chances)):
         found = regress(
