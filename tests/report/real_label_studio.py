@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
+from crowdlib import label_studio_round
 from crowdlib.__main__ import main
-from crowdlib.report.label_studio.rounds import label_studio_round
 
 PROGRAM = Path(__file__).parents[2] / "build/label-studio/bin/label-studio"
 QUIET = {"COLLECT_ANALYTICS": "false", "LATEST_VERSION_CHECK": "false"}

@@ -4,9 +4,9 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
+from crowdlib import label_studio_round
 from crowdlib.__main__ import main
 from crowdlib.report.label_studio import rounds
-from crowdlib.report.label_studio.rounds import label_studio_round
 
 pytest.importorskip("label_studio_sdk")
 from tests.report.stand_in import LEGACY_TOKEN, USERS, StandIn, signed
