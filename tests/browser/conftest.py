@@ -12,17 +12,29 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(scope="session")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+def chromium_path():
+    pytest.importorskip("playwright", reason="needs playwright")
     found = shutil.which("chromium") or shutil.which("chromium-browser")
     if not found:
         pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=found, args=["--disable-gpu", *OFFLINE])
+    return found
+
+
+@pytest.fixture(scope="module")  # Playwright's event loop must end before other tests run theirs.
+def browser(chromium_path):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        chromium = driver.chromium.launch(executable_path=chromium_path, args=OFFLINE)
         yield chromium
         chromium.close()
 
@@ -47,7 +59,7 @@ class Lab:
 
 
 @pytest.fixture(scope="session")
-def lab(browser, tmp_path_factory):
+def lab(chromium_path, tmp_path_factory):
     folder, home = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
     for name in "docs", "notebooks":
         shutil.copytree(ROOT / name, folder / name)
