@@ -14,7 +14,8 @@ GRADES = 11  # The most points of a short scale.
 
 _SAMPLE, _LAGS = 30_000, 9  # The votes looked at, and the later ones that each is paired with.
 _BANDS = 5  # A longer scale is cut into this many bands of equal use.
-_CLOSER, _Z = 1.25, 2.5  # Neighbours are confused at least this much more, by so many errors.
+_CLOSER = np.array([0.8, 0.25])  # The rate to beat, from those of distant pairs and of neighbours.
+_Z = 2.5  # The standard errors by which it must be beaten.
 _UNMATCHED = 0.25  # Krippendorff's alpha below which exact matches are too rare to be classes.
 
 
@@ -126,13 +127,17 @@ def _pairs(task: Ints, label: Ints) -> tuple[Ints, Ints, Floats]:
 
 
 def _measured(values: Floats, first: Ints, second: Ints, weight: Floats) -> bool:
-    """Say whether many numbers are no list of classes: they leave gaps, and seldom match."""
+    """Say whether many numbers seldom match, and either leave gaps or come close instead."""
     whole = np.all(values % 1 == 0)
-    if not len(first) or (whole and np.ptp(values) < 1.1 * len(values)):
+    if not len(first):
         return bool(not whole)
-    shares = np.bincount(np.append(first, second)) / (2 * len(first))
-    differ = np.average(first != second, weights=weight)
-    return bool(differ >= (1 - _UNMATCHED) * (1 - shares @ shares))
+    both = np.append(first, second)
+    shares, size = np.bincount(both) / len(both), weight.sum()
+    differ = weight @ (first != second) / size / (1 - shares @ shares + 1e-12)
+    apart = weight @ (values[first] - values[second]) ** 2 / size / (2 * values[both].var() + 1e-12)
+    close = apart < differ * (1 - _Z / np.sqrt(size)) - 0.05  # Each is 1 by chance.
+    gaps = not whole or np.ptp(values) >= 1.1 * len(values)
+    return bool(differ >= 1 - _UNMATCHED and (gaps or close))
 
 
 def _on_neighbours(first: Floats, second: Floats, weight: Floats) -> bool:
@@ -151,13 +156,16 @@ def _on_neighbours(first: Floats, second: Floats, weight: Floats) -> bool:
     met = met.reshape(size, size) + met.reshape(size, size).T
     use = met.sum(axis=0)
     # Wrong classes may be chosen by how common they are, or evenly. Neither must explain it.
-    return all(_weakest_stand_out(met, chance(use, use)) for chance in (np.outer, np.add.outer))
+    by_use, evenly = np.outer(use, use), np.add.outer(use, use)
+    return _stand_out(met, by_use, (size - 1) // 2) and _stand_out(met, evenly, size - 1)
 
 
-def _weakest_stand_out(met: Floats, chance: Floats) -> bool:
+def _stand_out(met: Floats, chance: Floats, links: int) -> bool:
+    """Say whether so many of the least confused neighbours still exceed more distant pairs."""
     near, near_chance = np.diag(met, 1), np.diag(chance, 1)
     far, far_chance = np.triu(met, 2).sum(), np.triu(chance, 2).sum()
     rate = (near.sum() + 1e-9) / near_chance.sum()
-    weakest = np.argsort((near + 1) / (near_chance + 1 / rate))[: len(near) // 2]
-    seen, odds = near[weakest].sum(), _CLOSER * near_chance[weakest].sum() / far_chance
-    return bool(seen - odds * far > _Z * np.sqrt(odds * (seen + far)))
+    weakest = np.argsort((near + 1) / (near_chance + 1 / rate))[:links]
+    seen, odds = near[weakest].sum(), near_chance[weakest].sum() / far_chance
+    least = _CLOSER @ [odds * far, rate * near_chance[weakest].sum()]
+    return bool(seen - least > _Z * np.sqrt(odds * (seen + far)))

@@ -65,9 +65,10 @@ def fit_normal(votes: Votes, ratings: Floats, head: Floats, gold: Floats, limit:
     traits = np.repeat([[0], [1], [np.log(min(usual, unexplained))]], votes.n_workers, axis=1)
     state, by_vote = np.zeros((votes.n_tasks, 2)), np.ones((3, len(votes)))
     noise, before = np.exp(traits[2]), np.full(votes.n_tasks, np.inf)
+    doubts = np.zeros((2, votes.n_workers))
     for iteration in range(1, limit + 1):
         sums = np.zeros((votes.n_workers, 2, 3, 3))
-        workers = np.column_stack([traits[0], traits[1], noise])
+        workers = np.column_stack([traits[0], traits[1], noise, *doubts])
         _sweep(data, workers, variance, usual, state, by_vote, sums)
         doubt = 1 / (1 / variance + state[:, 1])
         scores = state[:, 0] * doubt
@@ -91,8 +92,13 @@ def fit_normal(votes: Votes, ratings: Floats, head: Floats, gold: Floats, limit:
             traits[2] += _STEP * change.clip(-1, 1)
             seen = np.sum((scores - head)[paired] ** 2), np.sum(1 - doubt[paired] / variance)
             variance = max(float(seen[0] + 1) / float(seen[1] + 2), 0.01)
-        noise = np.exp(traits[2]) + leniency.doubt + scale.doubt * variance + 1e-4
-        before = scores
+        noise = (
+            np.exp(traits[2] + trust[2] * log_noise.doubt / 2)
+            + leniency.doubt
+            + scale.doubt * variance
+            + 1e-4
+        )
+        before, doubts = scores, np.array([leniency.doubt, scale.doubt])
     drift = np.array([fits[0].spread, fits[1].spread]) / max(votes.n_workers, 1)
     own_noise, error = np.exp(fits[2].centre + fits[2].gap), np.sqrt(fits[1].doubt)
     by_worker = traits[0], traits[1], own_noise, error, traits[1] ** 2 / noise
@@ -141,6 +147,7 @@ def _sweep(
 ) -> None:
     """Sum each task's ratings, then compare each rating with the others, or with gold.
 
+    `workers` holds leniency, scale, noise and the doubt about the first two.
     `by_vote` holds each vote's weight, expected value and variance. `sums` is worker by source
     (other ratings, gold) by trait, and holds slope, information and squared slope.
     """
@@ -171,7 +178,9 @@ def _sweep(
                 miss = ratings[n] - leniency - scale * score
                 weight = min(1.0, _FAR**2 * max(spread, usual) / (miss**2 + 1e-300)) ** 2
             pull, share = weight / spread, noise / spread
-            slopes = pull * miss, pull * miss * score, share * (pull * miss**2 - weight) / 2
+            # The worker's traits were fitted to this rating too, which hides part of the miss.
+            whole = miss / max(1 - pull * (workers[j, 3] + workers[j, 4] * score**2), 0.5)
+            slopes = pull * miss, pull * miss * score, share * (pull * whole**2 - weight) / 2
             informations = pull, pull * score**2, weight * share**2 / 2
             for trait in range(3):
                 sums[j, source, trait, 0] += slopes[trait]

@@ -23,11 +23,11 @@ from crowdlib.labels.scoring import TIE
 from crowdlib.labels.votes import Votes
 
 _KNOWS, _LABELS = 0.6, 10.0  # The prior on a crowd, and what it is worth, as for classes.
-_SPREAD = 0.5  # A typical variance between workers, of either log-odds.
+_SPREAD = 0.5  # A typical variance between workers or options, of either log-odds.
 _SAMPLE = 50_000  # The boxes from which shared errors are measured.
 _EARLY = 100_000, 100  # EM settles first on this many labels, or so many a worker if more.
 _WIDTHS = np.array([0.3, 0.3, 0.7, 0.7])  # Priors on an audit's two weights, and on offsets.
-_FOLDS, _TOLERANCE = 5, 3e-4
+_FOLDS, _STEP, _TOLERANCE = 5, 0.6, 3e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +39,7 @@ class TickFit:
     Attributes
     ----------
     prior : Each option's log-odds before any label.
-    weight : Of the evidence, which an audit corrects, as it does the prior.
+    offsets, weight : What an audit adds to those, and the weight that it gives the evidence.
     rates : A typical worker's chance of ticking each option: where it does not hold, and does.
     sharing, severities : The errors that workers share, and the chance of each of `SEVERITIES`.
     costs : The cost of missing each option, where a wrong tick costs 1.
@@ -51,6 +51,7 @@ class TickFit:
     worth: Floats
     copied: Ints
     prior: Floats
+    offsets: Floats | float
     weight: float
     rates: Floats
     sharing: Sharing
@@ -62,11 +63,11 @@ class TickFit:
 
     def evidence(self, state: Floats) -> Floats:
         """Return what the labels add to each option's log-odds."""
-        return state[:, :-1] * self.sharing.power(state[:, -1:])
+        return self._damped(state[:, :-1], self.sharing.power(state[:, -1:]))
 
     def posterior(self, state: Floats) -> Floats:
         """Return the chance that each option holds."""
-        return np.asarray(expit(self.prior + self.weight * self.evidence(state)))
+        return np.asarray(expit(self.prior + self.offsets + self.weight * self.evidence(state)))
 
     def confidence(self, state: Floats, agreeing: int = 0) -> Floats:
         """Return the chance that each whole answer is right, were more typical labels to agree."""
@@ -95,13 +96,20 @@ class TickFit:
         false, hit = (blind + kept * (rate - blind) for rate in self.rates)
         ticked = rng.random(chances.shape) < false + chances * (hit - false)
         step = np.log(np.where(ticked, hit / false, (1 - hit) / (1 - false)))
-        return np.hstack([(self.evidence(state) + step / self.weight) / power, exposure])
+        return np.hstack(
+            [self._damped(self.evidence(state) + step / self.weight, 1 / power), exposure]
+        )
 
     def alternatives(self) -> list[tuple[float, "TickFit"]]:
         """Return this crowd at each severity of shared errors, after its probability."""
         sharings = (Sharing.at(severity, self.sharing.typical) for severity in SEVERITIES)
         fits = (replace(self, sharing=each) for each in sharings)
         return list(zip(self.severities.tolist(), fits, strict=True))
+
+    def _damped(self, evidence: Floats, power: Floats) -> Floats:
+        """Shared errors make an answer less sure, but leave the evidence that it takes to turn."""
+        turning = np.clip(evidence, np.minimum(-self.prior, 0), np.maximum(-self.prior, 0))
+        return np.asarray(turning + power * (evidence - turning))
 
 
 def fit_ticks(
@@ -110,6 +118,7 @@ def fit_ticks(
     """Fit by EM. `boxes` is label by option. The first axis of rates is whether an option holds.
 
     By task and option, `gold` is 0, 1 or NaN, and `guessed` is the head start in share of ticks.
+    The prevalence is fitted first, with all workers alike, since thin records would bias it.
     """
     sizes = np.bincount(votes.task, minlength=votes.n_tasks)
     data = np.append(0, sizes.cumsum()), votes.worker, votes.label, boxes, gold
@@ -118,7 +127,7 @@ def fit_ticks(
     base, own = logit(usual), np.zeros((2, votes.n_workers))
     stride = len(votes) // max(_EARLY[0], _EARLY[1] * votes.n_workers) + 1
     evidence, belief, head = np.zeros((3, *gold.shape))
-    warm = bool(guessed.any())
+    warm, alike, fresh = bool(guessed.any()), True, False
     for iteration in range(1, limit + 1):
         stride = 1 if iteration == limit else stride
         typical, rates = expit(base), expit(base[:, None] + own[:, :, None]).clip(1e-4, 1 - 1e-4)
@@ -131,16 +140,21 @@ def fit_ticks(
         seen, ticked = counts.transpose(2, 0, 1, 3).reshape(2, 2, 2, -1, len(share))
         slope, information = ticked - seen * rates[:, None], seen * (rates * (1 - rates))[:, None]
         fits = [shrink(own[k], slope[k].sum(2), information[k].sum(2), _SPREAD) for k in (0, 1)]
-        converged = moved < _TOLERANCE * len(share)
-        if iteration == limit or (converged and stride == 1):
+        converged, fresh = moved < _TOLERANCE * len(share) and not fresh, False
+        if iteration == limit or (converged and stride == 1 and not alike):
             break
         pull = slope[:, 0].sum(axis=1) + _LABELS * (usual - typical)
         stiffness = information[:, 0].sum(axis=1) + _LABELS * typical * (1 - typical)
-        base += np.clip(pull / stiffness, -1, 1)
-        own += np.clip([each.gap for each in fits] - own, -1, 1) / 2
-        labelled = sizes[::stride] > 0
-        prevalence = (labelled @ belief[::stride] + _LABELS * share) / (labelled.sum() + _LABELS)
-        stride = 1 if converged else stride
+        for k in 0, 1:  # Options are shrunk toward one another too. Gold has no say in them.
+            options = shrink(base[k], *(np.outer([1, 0], x[k]) for x in (pull, stiffness)), _SPREAD)
+            base[k] += np.clip(options.centre + options.gap - base[k], -1, 1)
+        if alike:
+            held = belief[::stride][sizes[::stride] > 0]
+            prevalence = (held.sum(axis=0) + _LABELS * share) / (len(held) + _LABELS)
+        else:
+            own += np.clip([each.gap for each in fits] - own, -1, 1) * _STEP
+        if converged:
+            stride, alike, fresh = stride if alike else 1, False, True
 
     workload = np.bincount(votes.worker, minlength=votes.n_workers) / len(votes)
     skill = (rates[1] - rates[0]) @ prevalence / prevalence.sum()
@@ -155,6 +169,7 @@ def fit_ticks(
         worth=_information(rates).sum(axis=1) / (_information(workload @ rates).sum() + 1e-12),
         copied=np.arange(votes.n_workers),
         prior=logit(prevalence),
+        offsets=0.0,
         weight=1.0,
         rates=workload @ rates,
         sharing=Sharing.at(float(severities @ SEVERITIES), float(workload @ skill**2)),
@@ -182,7 +197,7 @@ def audit_ticks(fit: TickFit, rows: Bools, truth: Floats) -> tuple[TickFit, Floa
             chances = expit(prior + offsets + weight * evidence[kept])
             slope = np.sum(truth[kept] - chances, axis=0) - firmness * offsets
             offsets += np.clip(slope / (np.sum(chances * (1 - chances), axis=0) + firmness), -1, 1)
-        return replace(fit, prior=prior + offsets, weight=weight)
+        return replace(fit, offsets=prior + offsets - fit.prior, weight=weight)
 
     for number in np.unique(fold):
         held_out[fold == number] = corrected(fold != number).posterior(state[fold == number])
