@@ -152,8 +152,8 @@ def _on_neighbours(first: Floats, second: Floats, weight: Floats) -> bool:
         band = np.unique(bands, return_inverse=True)[1][band]
     if (size := band.max(initial=0) + 1) < 3:
         return False
-    met = np.bincount(band[: len(first)] * size + band[len(first) :], weight, size**2)
-    met = met.reshape(size, size) + met.reshape(size, size).T
+    met = np.zeros((size, size))
+    np.add.at(met, (band, np.roll(band, len(first))), np.tile(weight, 2))
     use = met.sum(axis=0)
     # Wrong classes may be chosen by how common they are, or evenly. Neither must explain it.
     by_use, evenly = np.outer(use, use), np.add.outer(use, use)

@@ -84,7 +84,7 @@ def _read(coded: Coded, labels: Any) -> Floats:
 def _known(coded: Coded, table: pd.DataFrame) -> Floats:
     """Return the mean known answer of each task, or NaN."""
     values = pd.Series(_read(coded, table["label"]), table["task"].to_numpy(int))
-    return values.groupby(level=0).mean().reindex(range(len(coded.tasks))).to_numpy(np.float64)
+    return np.asarray(values.groupby(level=0).mean().reindex(range(len(coded.tasks))), float)
 
 
 def _clipped(mean: Floats, noise: float, points: Floats) -> Floats:

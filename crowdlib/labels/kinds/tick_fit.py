@@ -24,8 +24,7 @@ from crowdlib.labels.votes import Votes
 
 _KNOWS, _LABELS = 0.6, 10.0  # The prior on a crowd, and what it is worth, as for classes.
 _SPREAD = 0.5  # A typical variance between workers or options, of either log-odds.
-_SAMPLE = 50_000  # The boxes from which shared errors are measured.
-_EARLY = 100_000, 100  # EM settles first on this many labels, or so many a worker if more.
+_SAMPLE, _RECORD = 50_000, 50  # A sample's labels or boxes, and labels to add for each worker.
 _WIDTHS = np.array([0.3, 0.3, 0.7, 0.7])  # Priors on an audit's two weights, and on offsets.
 _FOLDS, _STEP, _TOLERANCE = 5, 0.6, 3e-4
 
@@ -125,11 +124,12 @@ def fit_ticks(
     share = (np.bincount(votes.label, minlength=len(boxes)) @ boxes + 0.5) / (len(votes) + 1)
     usual, prevalence = np.array([[0], [_KNOWS]]) + (1 - _KNOWS) * share, share
     base, own = logit(usual), np.zeros((2, votes.n_workers))
-    stride = len(votes) // max(_EARLY[0], _EARLY[1] * votes.n_workers) + 1
+    # The stages: workers alike, on a sample; their own traits, on a larger one; all the tasks.
+    strides = [len(votes) // size + 1 for size in (_SAMPLE, _SAMPLE + _RECORD * len(own[0]))] + [1]
     evidence, belief, head = np.zeros((3, *gold.shape))
-    warm, alike, fresh = bool(guessed.any()), True, False
+    warm, stage, began = bool(guessed.any()), 0, 1
     for iteration in range(1, limit + 1):
-        stride = 1 if iteration == limit else stride
+        stride = 1 if iteration == limit else strides[stage]
         typical, rates = expit(base), expit(base[:, None] + own[:, :, None]).clip(1e-4, 1 - 1e-4)
         if warm:
             known = prevalence + guessed / np.maximum(typical[1] - typical[0], 0.1)
@@ -140,21 +140,21 @@ def fit_ticks(
         seen, ticked = counts.transpose(2, 0, 1, 3).reshape(2, 2, 2, -1, len(share))
         slope, information = ticked - seen * rates[:, None], seen * (rates * (1 - rates))[:, None]
         fits = [shrink(own[k], slope[k].sum(2), information[k].sum(2), _SPREAD) for k in (0, 1)]
-        converged, fresh = moved < _TOLERANCE * len(share) and not fresh, False
-        if iteration == limit or (converged and stride == 1 and not alike):
+        settled = iteration > began and (moved < _TOLERANCE * len(share) or stage == 2)
+        if iteration == limit or (settled and stage == 2):
             break
         pull = slope[:, 0].sum(axis=1) + _LABELS * (usual - typical)
-        stiffness = information[:, 0].sum(axis=1) + _LABELS * typical * (1 - typical)
+        firmness = information[:, 0].sum(axis=1) + _LABELS * typical * (1 - typical)
         for k in 0, 1:  # Options are shrunk toward one another too. Gold has no say in them.
-            options = shrink(base[k], *(np.outer([1, 0], x[k]) for x in (pull, stiffness)), _SPREAD)
-            base[k] += np.clip(options.centre + options.gap - base[k], -1, 1)
-        if alike:
+            fit = shrink(base[k], np.outer([1, 0], pull[k]), np.outer([1, 0], firmness[k]), _SPREAD)
+            base[k] += np.clip(fit.centre + fit.gap - base[k], -1, 1)
+        if stage:
+            own += np.clip([each.gap for each in fits] - own, -1, 1) * (_STEP if stage == 1 else 1)
+        else:
             held = belief[::stride][sizes[::stride] > 0]
             prevalence = (held.sum(axis=0) + _LABELS * share) / (len(held) + _LABELS)
-        else:
-            own += np.clip([each.gap for each in fits] - own, -1, 1) * _STEP
-        if converged:
-            stride, alike, fresh = stride if alike else 1, False, True
+        if settled:
+            stage, began = stage + 1, iteration + 1
 
     workload = np.bincount(votes.worker, minlength=votes.n_workers) / len(votes)
     skill = (rates[1] - rates[0]) @ prevalence / prevalence.sum()
@@ -177,7 +177,7 @@ def fit_ticks(
         costs=costs,
         skill=skill / abs(workload @ skill),
         skill_error=error / abs(workload @ skill),
-        sweeps=(iteration, converged),
+        sweeps=(iteration, stage == 2),
     )
 
 
