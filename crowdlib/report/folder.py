@@ -32,6 +32,9 @@ class Folder:
         self.listed = record.read_text("utf-8", "replace").splitlines() if record.exists() else []
         rows = pd.concat([export.table[["task", "worker", "label"]] for export in exports])
         self.hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy()
+        marks = [int(line.split()[1]) for line in self.listed if re.fullmatch(r"label \d+", line)]
+        found = sum(np.uint64(mark) in self.hashes for mark in marks)
+        self.same_project = found >= _SAME * len(marks) > 0
 
     def edited(self, sheet: str) -> list[Path]:
         """Return those of sheet.csv, sheet-2.csv and so on that someone has edited or gives."""
@@ -41,9 +44,9 @@ class Folder:
             if (match := re.fullmatch(rf"{sheet}(?:-(\d+))?\.csv", path.name))
         )
         paths = [path for _, path in numbered if not self._ours(path)]
-        marks = [int(line.split()[1]) for line in self.listed if re.fullmatch(r"label \d+", line)]
-        same = marks and np.isin(np.array(marks, np.uint64), self.hashes).mean() >= _SAME
-        if not same and (foreign := [path for path in paths if not self.is_input(path)]):
+        if not self.same_project and (
+            foreign := [path for path in paths if not self.is_input(path)]
+        ):
             raise FileExistsError(
                 f"{foreign[0]} was filled in for other labels than these. Choose another output "
                 f"folder, or if it belongs, give it as {'gold' if sheet == 'expert' else sheet}=."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -18,20 +18,13 @@ _HELPS = 0.1  # Buying cannot help if many more labels would mend less than this
 _NOT_SEEN = ["no answer", "draft", "prediction"]  # After any other dropped answer, they have met.
 
 
-class Prospect(NamedTuple):
-    """The accuracy now, and its forecast at a much larger number of labels on every task."""
-
-    now: float
-    labels: int
-    then: float
-
-
 @dataclass(frozen=True, eq=False)
 class NextRound:
     """`batch` has task and to_buy, and for a team a row per label with its worker.
 
     `to_buy` is by task. `set_aside` has, by question and then by task, why an expert is needed.
-    `reason` says why the batch is no longer. `futile` is the forecast, if it advises against it.
+    `reason` says why the batch is no longer. If the forecast advises against it, `futile` has the
+    accuracy now, a much larger number of labels a task, and the accuracy with those.
     """
 
     batch: pd.DataFrame
@@ -40,7 +33,7 @@ class NextRound:
     upload: UploadFile | None
     reason: str
     errors_prevented: float
-    futile: Prospect | None
+    futile: tuple[float, int, float] | None
 
 
 def plan_round(
@@ -83,7 +76,7 @@ def plan_round(
     return NextRound(batch, to_buy, set_aside, upload, why, prevented, futile)
 
 
-def _futile(results: Mapping[str, Aggregation]) -> Prospect | None:
+def _futile(results: Mapping[str, Aggregation]) -> tuple[float, int, float] | None:
     """Return the first question's forecast, if more labels can help no question."""
     prospects = []
     for result in results.values():
@@ -94,5 +87,5 @@ def _futile(results: Mapping[str, Aggregation]) -> Prospect | None:
             return None
         if not then - now < _HELPS * (1 - now):
             return None
-        prospects.append(Prospect(now, labels, then))
+        prospects.append((now, labels, then))
     return prospects[0]
