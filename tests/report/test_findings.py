@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
-from tests.labels.reading.samples import ENCODINGS, FOLDER, SAMPLES, rows, table
+from tests.labels.reading.samples import FOLDER, SAMPLES, rows, table
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,7 @@ def test_doubtful_gold_ties_and_empty_tasks_are_for_review():
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_each_sample_accounts_for_what_it_dropped(name):
-    report = cl.write_report(FOLDER / name, None, encoding=ENCODINGS.get(name))
+    report = cl.write_report(FOLDER / name, None)
     dropped = report.questions[report.export.question].dropped
     assert dropped[dropped.file == name].reason.value_counts().to_dict() == SAMPLES[name][1]
 
