@@ -15,6 +15,10 @@ def run_examples(names):
         runnable = [one for one in examples if not (one.exc_msg or one.options.get(doctest.SKIP))]
         with redirect_stdout(StringIO()):
             exec("".join(one.source for one in runnable), {})
+    if "Learner" in names:  # No example hires enough workers to reach all of its kernels.
+        for exploration in "hopeful", "epsilon-greedy":
+            learner = crowdlib.Learner(exploration=exploration)
+            crowdlib.simulate_teaching(crowdlib.TeachingModel(), learner, workers=10, runs=1)
 
 
 if __name__ == "__main__":
