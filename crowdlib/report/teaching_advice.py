@@ -70,7 +70,7 @@ class TeachingAdvice:
     workers
         A row per worker who has not left or been rejected: the `gold` answered and how much of it
         was `right`; the expected `accuracy` now and `value` to come; and the next `action`, with
-        its `rule` and `reason`.
+        its `rule` and `reason`. Those to let go, teach or test come first.
 
     Examples
     --------
@@ -175,15 +175,10 @@ def advise_teaching(
         given, rules, beliefs = fit.model, fit.rules, fit.beliefs(log)
     model = _AtFaceValue(**{field.name: getattr(given, field.name) for field in fields(given)})
     policy = plan(model, gap=0.005 * value, relative_gap=0.01, effort=0.25, rng=rng)
-    return TeachingAdvice(
-        policy,
-        rules,
-        fit,
-        _classes(model),
-        wording.crowd(model, fit),
-        wording.policy(policy, rules),
-        pd.DataFrame(_next_actions(policy, beliefs) if beliefs else [], columns=_COLUMNS),
-    )
+    workers = pd.DataFrame(_next_actions(policy, beliefs) if beliefs else [], columns=_COLUMNS)
+    said = (*wording.policy(policy, rules), *wording.current(policy, workers))
+    crowd = wording.crowd(model, fit)
+    return TeachingAdvice(policy, rules, fit, _classes(model), crowd, said, workers)
 
 
 def _teaching_log(given: Any) -> Any:
@@ -216,7 +211,11 @@ def _classes(model: TeachingModel) -> pd.DataFrame:
         "taught": [float(model.accuracy(learnable[group], group)) for group in groups],
         "questions": [1 / leave - 1 if leave else np.inf for leave in rates.leave],
     }
-    return pd.DataFrame(columns).sort_values("new", ascending=False, ignore_index=True)
+    table = pd.DataFrame(columns).sort_values("new", ascending=False, ignore_index=True)
+    if (numbered := table["class"].str.fullmatch(r"(level|class) \d+")).any():
+        numbered |= table["class"] == "ordinary"
+        table.loc[numbered, "class"] = [f"group {n + 1}" for n in range(numbered.sum())]
+    return table
 
 
 def _next_actions(policy: Plan, now: WorkerBeliefs) -> list[tuple[Any, ...]]:
@@ -230,7 +229,7 @@ def _next_actions(policy: Plan, now: WorkerBeliefs) -> list[tuple[Any, ...]]:
         accuracy = wording.accuracy(policy.model, belief)
         reason = wording.reason(policy.model, belief, accuracy, action, rule)
         rows.append((now.workers[worker], *counts, accuracy, value, action.kind, rule, reason))
-    return rows
+    return sorted(rows, key=lambda row: (list(wording.STEPS).index(row[5]), round(row[3], 6)))
 
 
 def _summary(name: str, workers: pd.DataFrame, model: TeachingModel) -> dict[str, Any]:

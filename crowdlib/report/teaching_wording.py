@@ -1,5 +1,6 @@
 """A crowd, a policy and an action in plain words. Every number is computed from the plan."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 
 from crowdlib._types import Floats
 from crowdlib.teaching.actions import Action
+from crowdlib.teaching.belief import new_worker, teach
 from crowdlib.teaching.fitting.fit import TeachingFit
 from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.planning.planner import Plan
 from crowdlib.teaching.simulation import simulate_trace
 
 _FOLLOWED, _LONGEST = 1000, 1000  # The workers who show what a policy does, and their questions.
+STEPS = {"reject": "let {} go", "teach": "teach {}", "test": "test {}", "work": "give work to {}"}
 _MEANINGS = {
     "p_know": "how often a new worker knows a rule",
     "p_learn": "how often a lesson works",
@@ -30,7 +33,7 @@ def accuracy(model: TeachingModel, belief: Floats) -> float:
 
 def crowd(model: TeachingModel, fit: TeachingFit | None) -> tuple[str, ...]:
     """Return what is known of the crowd, and what is only assumed."""
-    new = accuracy(model, np.column_stack([model.rates.know, model.rates.share]))
+    new = accuracy(model, new_worker(model.rates))
     pays = f"An answer is worth its pay above {_break_even(model):.0%}."
     if _break_even(model) >= 1:
         pays = "At these prices not even a perfect answer is worth its pay."
@@ -41,12 +44,16 @@ def crowd(model: TeachingModel, fit: TeachingFit | None) -> tuple[str, ...]:
     if fit is None:
         return (*said, "There is no log, so all of this follows from your guesses.")
     gain, low, high = (100 * points for points in fit.lesson_gain)
-    said.append(
-        f"One lesson adds {gain:.1f} points of accuracy on its rule (90% interval {low:.1f} to "
-        f"{high:.1f})."
-        if gain
-        else "The log is best explained by lessons that do nothing."
-    )
+    if np.isnan(gain):
+        said.append(
+            "The gain from a lesson is unknown: too few gold answers follow a lesson on their "
+            "rule. Any advice to teach rests on assumptions, so treat it as a trial and refit."
+        )
+    elif gain:
+        interval = f"90% interval {low:.1f} to {high:.1f}"
+        said.append(f"One lesson adds {gain:.1f} points of accuracy on its rule ({interval}).")
+    else:
+        said.append("The log is best explained by lessons that do nothing.")
     informed = fit.parameters.groupby("parameter").informed.any()
     matters = _MEANINGS if gain else ["p_leave"]
     if assumed := [_MEANINGS[name] for name in matters if not informed.get(name, True)]:
@@ -74,6 +81,18 @@ def policy(plan: Plan, rules: Sequence[str]) -> tuple[str, ...]:
     return (*said, _lessons(log), _gold(log, rules), _dismissals(log))
 
 
+def current(plan: Plan, workers: pd.DataFrame) -> tuple[str, ...]:
+    """Return what to do with the workers of the log, and why it may differ for new ones."""
+    if workers.empty:
+        return ()
+    counts = workers.action.value_counts()
+    steps = ", ".join(step.format(counts[kind]) for kind, step in STEPS.items() if kind in counts)
+    said = f"For your {_count(len(workers), 'current worker')}: {steps}."
+    if counts.drop(plan.start().next().kind, errors="ignore").any():
+        said += " They differ from new workers because their gold answers have told you about them."
+    return (said,)
+
+
 def reason(model: TeachingModel, belief: Floats, right: float, action: Action, rule: str) -> str:
     """Return why `action` suits a worker of this belief, who is `right` this often."""
     even = _break_even(model)
@@ -88,16 +107,15 @@ def reason(model: TeachingModel, belief: Floats, right: float, action: Action, r
         if right > even:
             return f"{standing}. Gold can wait."
         return f"{standing}, but they may be better than that, and gold would cost more."
-    unknown = belief[:, -1] * (1 - belief[:, action.rule])
-    known, helped = 1 - unknown.sum(), unknown @ model.rates.learn[:, action.rule]
-    knows = f"{known:.0%} likely to know {_named(rule) if rule else 'the guidelines'}"
+    teach(taught := belief.copy(), model.rates.learn, action.rule)
+    points = 100 * (accuracy(model, taught) - right)
+    adds = f"lesson{_on(rule)} should add {points:.1f} points"
     if action.kind == "teach":
-        return f"{knows}; a lesson now makes that {known + helped:.0%}."
-    taught = belief.copy()
-    taught[:, action.rule] += (1 - belief[:, action.rule]) * model.rates.learn[:, action.rule]
-    if accuracy(model, taught) - right < 0.01:
+        answers = max(1, math.ceil(100 * model.teach_cost / model.utility / max(points, 1e-9)))
+        return f"{standing}. A {adds}, which repays it in {_count(answers, 'answer')}."
+    if points < 1:
         return f"{standing}. Gold will show better whether to keep them."
-    return f"{standing}. {knows}; gold will show whether a lesson is needed."
+    return f"{standing}. Gold comes first, and then a {adds}."
 
 
 def verdict(table: pd.DataFrame, margin: float) -> tuple[str, ...]:
@@ -122,11 +140,7 @@ def _break_even(model: TeachingModel) -> float:
 
 
 def _on(rule: str) -> str:
-    return f" on {_named(rule)}" if rule else ""
-
-
-def _named(rule: str) -> str:
-    return f"rule {rule}" if rule.isdigit() else repr(rule)
+    return f" on rule {rule}" if rule.isdigit() else f" on {rule!r}" * bool(rule)
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -168,7 +182,7 @@ def _gold(log: pd.DataFrame, rules: Sequence[str]) -> str:
     working = log[(log.action == "work").groupby(log.worker).cummax()]
     gold = working.rule[working.action == "test"]
     if gold.empty:
-        return "Once they are at work, give no more gold."
+        return "Once a new worker is at work, give them no more gold."
     every = 1 + (working.action == "work").sum() / len(gold)
     shares = gold.value_counts(normalize=True)
     most = f", {shares.iloc[0]:.0%} of it{_on(rules[shares.index[0]])}"
@@ -180,10 +194,10 @@ def _gold(log: pd.DataFrame, rules: Sequence[str]) -> str:
 def _dismissals(log: pd.DataFrame) -> str:
     theirs = log[log.worker.isin(log.worker[log.action == "reject"])]
     if theirs.empty:
-        return "Let nobody go."
+        return "Expect to let no new worker go."
     gold = (theirs.action == "test").groupby(theirs.worker).sum()
     score = f", on which they score {theirs.correct.mean():.0%}" if gold.any() else ""
     return (
-        f"Expect to let {len(gold) / log.worker.nunique():.0%} of workers go, typically after "
+        f"Expect to let {len(gold) / log.worker.nunique():.0%} of new workers go, typically after "
         f"{_count(round(gold.median()), 'gold question')}{score}."
     )

@@ -16,6 +16,7 @@ from crowdlib.teaching.model import TeachingModel, WorkerClass
 from crowdlib.teaching.pomdp import Rates
 
 _NAMES = ("p_know", "p_learn", "p_lose", "p_guess", "p_slip", "p_leave", "share")
+UNKNOWN = (np.nan, np.nan, np.nan)
 _Z = NormalDist().inv_cdf(0.95)  # 90% of a normal distribution lies within this many deviations.
 
 
@@ -50,8 +51,7 @@ def to_frame(point: Point, model: TeachingModel, rules: tuple[str, ...]) -> pd.D
             if len(own):
                 loading, centre = loading + root[own], centre + point.place[own]
             variance = (loading**2).sum(axis=1)
-            values, vectors = point.curvature
-            informed = (loading @ vectors) ** 2 @ (1 / values) < variance / 2
+            informed = _informed(point, loading)
             if not variance.any():  # The shape leaves it out, so the prior is all that is known.
                 variance += shapes.prior(shape)[1][column] ** 2
             values = probability(centre[:, None] + np.outer(np.sqrt(variance), [0, -_Z, _Z]))
@@ -75,8 +75,16 @@ def lesson_gain(point: Point) -> tuple[float, float, float]:
         -know * gain, (1 - learn) * gain, 0 * gain, by_slip, by_guess, 0 * slip, gain.sum(axis=1)
     )
     gradient = point.posterior.gather(to_table(slopes), point.slopes) / gain.sum()
-    factor = np.exp(_Z * np.linalg.norm(gradient @ point.root()))
+    if not _informed(point, loading := gradient @ point.root()):
+        return UNKNOWN
+    factor = np.exp(_Z * np.linalg.norm(loading))
     return float(gain.sum()), float(gain.sum() / factor), float(min(gain.sum() * factor, 1))
+
+
+def _informed(point: Point, loading: Floats) -> Any:
+    """Return whether the prior accounts for less than half of a value's posterior variance."""
+    values, vectors = point.curvature
+    return (loading @ vectors) ** 2 @ (1 / values) < (loading**2).sum(axis=-1) / 2
 
 
 def _scale_odds(p: float, factor: Floats) -> Floats:

@@ -35,7 +35,8 @@ class TeachingFit:
         interval, and whether the log informed it more than the prior did.
     lesson_gain
         How much one lesson raises a new worker's accuracy on its rule, then the ends of a 90%
-        interval. It is (0, 0, nan) if the log is best explained by lessons that do nothing.
+        interval. It is (0, 0, nan) if the log is best explained by lessons that do nothing, and
+        all nan if it cannot tell: no test follows a lesson, or the prior outweighs the few that do.
     log_likelihood
         Of the test results, and of leaving if that was fitted.
     converged
@@ -134,5 +135,5 @@ def fit_log(
     point, converged = choose(log, Shape(rules, leaving), classes, per_rule, effort)
     model = estimates.to_model(point, given)
     parameters = estimates.to_frame(point, model, log.rules)
-    gain = estimates.lesson_gain(point)
+    gain = estimates.lesson_gain(point) if log.tests_lessons else estimates.UNKNOWN
     return TeachingFit(model, log.rules, parameters, gain, point.log_likelihood, converged)

@@ -1,7 +1,6 @@
 """A teaching log, read into the events that kernels use. docs/fitting.md gives the format."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,6 +68,18 @@ class Log:
     def right(self) -> Ints:
         """The number of tests that each worker passed."""
         return np.add.reduceat(self.events[:, 2] == 1, self.starts[:-1], dtype=np.int64)
+
+    @cached_property
+    def tests_lessons(self) -> bool:
+        """Whether any worker was tested on a rule after a lesson on it."""
+        kind, rule, _ = self.events.T
+        pair = np.arange(len(self.workers)).repeat(np.diff(self.starts)) * len(self.rules) + rule
+        lessons, tests = (
+            np.flatnonzero(kind == TEACH),
+            np.flatnonzero((kind == TEST) | (kind == ALSO)),
+        )
+        first = pd.Series(lessons).groupby(pair[lessons]).min()
+        return bool((first.reindex(pair[tests]).to_numpy() < tests).any())
 
     def select(self, chosen: Bools) -> "Log":
         """Return the log of the chosen workers, as if it were given one worker after another."""
@@ -161,8 +172,7 @@ def _column(frame: pd.DataFrame, name: str, source: str) -> _Column:
 
 def _text(value: Any) -> str:
     several = isinstance(value, list | tuple | set | frozenset | np.ndarray)
-    text = "+".join(map(as_text, value)) if several else as_text(value).strip()
-    return unicodedata.normalize("NFC", text)
+    return "+".join(map(as_text, value)) if several else as_text(value).strip()
 
 
 def _whole(text: str) -> str:

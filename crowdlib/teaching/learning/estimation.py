@@ -1,7 +1,8 @@
 """A crowd of ordinary workers and spammers, estimated by Baum-Welch from little evidence.
 
-The prior is optimistic, because a requester who expects too much finds that out, and one who
-expects too little stops looking. Rules may differ, and are shrunk towards their common rates.
+The prior is optimistic about learning and forgetting, because a requester who expects too much
+finds that out, and one who expects too little stops looking. Rules may differ, and are shrunk
+towards their common rates.
 In a table of `baum_welch`, row 0 is for ordinary workers and row 1 for spammers.
 """
 
@@ -22,15 +23,13 @@ PRIOR = {
     "know": (0.4, 4.0),
     "learn": (0.6, 4.0),
     "lose": (0.025, 40.0),
-    "slip": (0.08, 10.0),
     "leave": (0.007, 150.0),
-    "spam": (0.08, 6.0),
 }
 _GUESSES = 30.0  # The imagined trials behind a guess being as good as chance.
 _RULE_TRIALS, _RULE_LOSSES = 8.0, 3.0  # What holds a rule's own rates near the common ones.
-_SURE_OF_SLIPS = 3  # How many times stronger the prior on slips is in `likely_model`.
 _CERTAIN, FEW_SPAMMERS = 1e6, 0.02
 PASSES, TOLERANCE = 30, 0.02
+POINTS = 33  # Beliefs in the tables of a plan. Estimated rates do not deserve more.
 
 
 def likely_model(prices: TeachingModel, events: Ints, starts: Ints) -> TeachingModel:
@@ -39,16 +38,16 @@ def likely_model(prices: TeachingModel, events: Ints, starts: Ints) -> TeachingM
     If gold is mostly missed, either few know the rules or knowing them is no help. A campaign
     weighs votes by the answer, and the second would make them all worthless. So slips are held low.
     """
-    prior = common_prior(prices.rules, len(prices.prior))
-    prior = prior._replace(prior=prior.prior.copy())
-    prior.prior[0, SLIP] *= _SURE_OF_SLIPS
+    prior = common_prior(prices.rules, len(prices.prior), slip=(0.08, 30.0), spam=(0.08, 6.0))
     chains = arrange(events, starts, unlinked(prices.rules))
     table = climb(chains, modes(prior), prior, PASSES, TOLERANCE).table
     return as_model(prices, as_rates(by_rule(chains, table, prior)))
 
 
 @lru_cache
-def common_prior(rules: int, answers: int) -> Structure:
+def common_prior(
+    rules: int, answers: int, slip: tuple[float, float], spam: tuple[float, float]
+) -> Structure:
     """Return the prior under which all rules share their rates."""
     tie = baum_welch.structure(2, rules, (False,) * 3, (True,) * 5 + (False, True)).tie
     beliefs = np.empty((*tie.shape, 2))
@@ -56,9 +55,9 @@ def common_prior(rules: int, answers: int) -> Structure:
     slower = min(1, 2 / rules)  # Else a worker with many rules could never keep up.
     beliefs[0, 2 * rules : SLIP] *= slower, 1 / slower
     beliefs[1, :SLIP] = 1 / _CERTAIN, _CERTAIN
-    beliefs[:, SLIP], beliefs[:, LEAVING] = PRIOR["slip"], PRIOR["leave"]
+    beliefs[:, SLIP], beliefs[:, LEAVING] = slip, PRIOR["leave"]
     beliefs[:, GUESS] = (1 / answers, _GUESSES), (1 / answers, 1000.0)
-    share, workers = PRIOR["spam"]
+    share, workers = spam
     beliefs[:, SHARE] = (1 - share, workers), (share, workers)
     prior = _counts(beliefs[..., 0], beliefs[..., 1] / np.bincount(tie.ravel())[tie])
     prior[:, SHARE, 0] = 0  # The shares have a Dirichlet prior, which counts only members.
@@ -68,7 +67,7 @@ def common_prior(rules: int, answers: int) -> Structure:
 def modes(prior: Structure) -> Floats:
     """Return the table that the prior makes most probable."""
     table: Floats = prior.prior[..., 1] / prior.prior.sum(axis=-1)
-    table[:, SHARE] = 1 - PRIOR["spam"][0], PRIOR["spam"][0]
+    table[:, SHARE] = prior.prior[:, SHARE, 1] / prior.prior[:, SHARE, 1].sum()
     return table
 
 

@@ -34,11 +34,14 @@ class Prices(NamedTuple):
 
 
 def reward_bounds(problem: Problem) -> Floats:
-    """Return A and B >= 0 for each class, such that work earns at most A + B z."""
+    """Return A and B >= 0 for each class, such that work earns at most A + B z.
+
+    A third column has what it earns with no skills.
+    """
     least, most = reward_table(problem, np.array([[0.0], [1.0]]).repeat(len(problem.need), 1)).T
     span = 1 - np.prod(1 - problem.need)
     slope = np.maximum(most - least, 0) / span if span > 1e-12 else 0 * most
-    return np.array([np.maximum(least, most) - slope, slope]).T
+    return np.array([np.maximum(least, most) - slope, slope, least]).T
 
 
 def natural_prices(problem: Problem, group: int, level: float, slope: float) -> Prices:
@@ -50,14 +53,16 @@ def natural_prices(problem: Problem, group: int, level: float, slope: float) -> 
     return Prices(fading, test, 1 - problem.discount + lesson + 0.01 * fading)
 
 
-def factors(problem: Problem, prices: Prices, powers: Floats | None = None) -> Floats:
+def factors(
+    problem: Problem, prices: Prices, powers: Floats | None = None, points: int = POINTS
+) -> Floats:
     """Return [work, test or tell; class; rule; point]: g if that action is taken first.
 
     With `powers[rule]`, work takes that power mean of the present and the future.
     """
-    options = np.zeros((3, *problem.rates.know.shape, POINTS))
+    options = np.zeros((3, *problem.rates.know.shape, points))
     powers = np.ones(len(problem.need)) if powers is None else powers
-    _solve(problem, *(math.exp(-price) for price in prices), powers, np.empty(POINTS), options)
+    _solve(problem, *(math.exp(-price) for price in prices), powers, np.empty(points), options)
     return np.maximum(options, 1e-12)
 
 
@@ -122,5 +127,5 @@ def _solve(
                 change, g[point] = max(change, best - g[point]), best
                 out[0, k, r, point] = working
                 out[1, k, r, point], out[2, k, r, point] = testing, telling
-            if change < 1e-5 * (1 - rho):
+            if change < 0.164 * (1 - rho) / cells**2:  # Small beside the error of interpolation.
                 break

@@ -15,7 +15,14 @@ from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
 from crowdlib.teaching.belief import assign, new_worker, p_pass, taught, update
-from crowdlib.teaching.planning.factors import Prices, factors, natural_prices, read, reward_bounds
+from crowdlib.teaching.planning.factors import (
+    POINTS,
+    Prices,
+    factors,
+    natural_prices,
+    read,
+    reward_bounds,
+)
 from crowdlib.teaching.pomdp import Problem, coverage, p_correct, work_reward
 from crowdlib.teaching.simulation import act, hire, write_events
 from crowdlib.teaching.tutor import Workforce
@@ -26,7 +33,8 @@ FACTOR, TESTING, TELLING = range(3)
 
 
 class Index(NamedTuple):
-    """A `Program` whose state is the belief. `worth[class]` is the (a, K) of `factors`.
+    """A `Program` whose state is the belief. `worth[class]` is the (a, K) of `factors`, and then
+    the value of working for ever with no skills: a worker who is reliably wrong is informative.
 
     `tables[:, class, rule, point]` holds the factor, and the indices of a test and of a lesson.
     Of the weights: `lesson` is the share of the value that is left after paying for one; `timing`
@@ -80,13 +88,13 @@ def fast_policy(problem: Problem) -> Index:
     return index_of(problem, _PATIENT)
 
 
-def index_of(problem: Problem, settings: ArrayLike = ()) -> Index:
+def index_of(problem: Problem, settings: ArrayLike = (), points: int = POINTS) -> Index:
     """Return the policy for these settings, of which all zeros is a fair guess."""
     given = [*np.asarray(settings, dtype=float).tolist(), *[0.0] * 7]
     lines, stays = reward_bounds(problem), 1 - problem.rates.leave[:, None]
     main = int((lines[:, 1] * problem.rates.share).argmax())
-    prices = Prices(*natural_prices(problem, main, *lines[main]) * np.exp(given[:3]))
-    working, testing, telling = factors(problem, prices)
+    prices = Prices(*natural_prices(problem, main, *lines[main, :2]) * np.exp(given[:3]))
+    working, testing, telling = factors(problem, prices, points=points)
     unit, usual = min(prices.test, 1.0), np.maximum(working, testing)  # A useless test scores -1.
     indices = (testing / working - 1) / unit, (telling / usual - 1) / unit
     worth = lines * stays / (1 - problem.discount * stays)
@@ -132,7 +140,9 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
     need, tables, groups = index.problem.need, index.tables, len(belief)
     if index.least == math.inf:
         return REJECT, NONE, 0.0, 0.0
-    reward = value = informed = ratio = 0.0  # `informed` is the value if the class were known.
+    reward = untaught = value = informed = ratio = (
+        0.0  # `informed` is the value if the class were known.
+    )
     for k in range(groups):
         share, z, product = belief[k, -1], coverage(need, belief[k]), 1.0
         for rule in range(len(need)):
@@ -140,22 +150,23 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
         own = index.worth[k, 0] + index.worth[k, 1] * product
         accuracy = p_correct(z, slip[k], guess[k])
         reward += share * (1 - leave[k]) * work_reward(index.problem.reward_lines, accuracy)
+        untaught += share * index.worth[k, 2]
         value, informed = value + share * own, informed + share * max(own - index.least, 0.0)
         ratio += share * min(z / (product + 1e-300), 10.0)
-    margin = value - index.least
+    margin, pays = value - index.least, max(reward, untaught) > 0
     doubt = informed - max(margin, 0.0)
-    if reward <= 0 and margin + index.patience * doubt <= 0:
+    if not pays and margin + index.patience * doubt <= 0:
         return REJECT, NONE, 0.0, reward
     if tested != NONE:
         gain = 0.0
         for k in range(groups):
             known, factor = belief[k, tested], tables[FACTOR, k, tested]
             after = read(factor, taught(known, learn[k, tested]))
-            weight = index.waste if reward <= 0 and learn[k, tested] == 0 else 1.0
+            weight = index.waste if not pays and learn[k, tested] == 0 else 1.0
             gain += weight * belief[k, -1] * (index.lesson * after / read(factor, known) - 1)
         if gain > 0:
             return TEACH, tested, value, reward
-    kind, best, top = WORK if reward > 0 else REJECT, NONE, index.timing * (ratio - 1)
+    kind, best, top = WORK if pays else REJECT, NONE, index.timing * (ratio - 1)
     for rule in range(len(need)):
         testing = telling = mean = square = 0.0
         for k in range(groups):

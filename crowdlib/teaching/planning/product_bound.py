@@ -61,7 +61,7 @@ def _moves(problem: Problem) -> Moves:
 
 
 def _for_class(problem: Problem, calls: int) -> float:
-    level, slope = reward_bounds(problem)[0]
+    level, slope, _ = reward_bounds(problem)[0]
     stays, moves = 1 - problem.rates.leave[0], _moves(problem)
     crude = max(0.0, stays * (level + slope)) / (1 - problem.discount * stays) * _ROUNDING
     if slope == 0 or crude == 0 or problem.discount * stays < 1e-6:
@@ -96,7 +96,7 @@ def _after_test(moves: Moves, table: Floats, discount: float) -> Floats:
 
 
 def _bound(problem: Problem, moves: Moves, g: Floats) -> float:
-    level, slope = reward_bounds(problem)[0]
+    level, slope, _ = reward_bounds(problem)[0]
     stays, discount = 1 - problem.rates.leave[0], problem.discount
     beta, start = discount * stays, problem.rates.know[0, :, None]
     x, u, forgot = np.log(np.maximum(moves.covered, 1e-12)), np.log(g), np.log(_at(g, moves.forgot))
