@@ -36,7 +36,7 @@ _CHANGED, _CHANGED_IF_POOR = 7.0, 5.0  # The gains in log posterior that show a 
 _HIRING, _KEEPING = 2.5, 0.5  # Standard errors of optimism, about the crowd and about one worker.
 _PROBE_SHARES = (0.45, 0.4, 0.15)  # Workers as estimated, as the prior has them, and spammers.
 # For `index_of`. Tests are dearer than in `fast_policy`, since the optimistic prior overrates them.
-_SETTINGS, _WASTE = (0.15, 0.2, 0.0, 0.0, -0.5, 0.0, 1.0), 0.1
+_SETTINGS = (0.15, 0.2, 0.0, 0.0, -0.5, 0.0, -0.05, -2.3)
 _DEPTH, _WORKERS = 3, 8  # The horizons and workers of a brief simulation.
 
 
@@ -98,8 +98,7 @@ class OptimisticLearning:
         self._tests_fitted, self._hired_fitted = memory.tests, memory.hired
 
     def _planned(self, rates: Rates) -> Index:
-        policy = index_of(self._problem._replace(rates=rates), _SETTINGS, POINTS)
-        return policy._replace(waste=_WASTE)
+        return index_of(self._problem._replace(rates=rates), _SETTINGS, POINTS)
 
     def _most_different(self, chains: Chains) -> tuple[float, int, Floats]:
         """Fit the last 1, 2, 4, ... tested workers. Return the top gain, first worker and fit.

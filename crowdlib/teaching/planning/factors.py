@@ -23,6 +23,7 @@ from crowdlib.teaching.belief import bayes, taught
 from crowdlib.teaching.pomdp import Problem, reward_table
 
 POINTS = 129
+_NO_REBATE = np.zeros(POINTS)
 
 
 class Prices(NamedTuple):
@@ -54,15 +55,18 @@ def natural_prices(problem: Problem, group: int, level: float, slope: float) -> 
 
 
 def factors(
-    problem: Problem, prices: Prices, powers: Floats | None = None, points: int = POINTS
+    problem: Problem, prices: Prices, powers: Floats | None = None, rebate: Floats = _NO_REBATE
 ) -> Floats:
     """Return [work, test or tell; class; rule; point]: g if that action is taken first.
 
-    With `powers[rule]`, work takes that power mean of the present and the future.
+    With `powers[rule]`, work takes that power mean of the present and the future. `rebate[point]`
+    is the share of a test's price that is waived at each belief, and sets the number of points.
     """
-    options = np.zeros((3, *problem.rates.know.shape, points))
+    options = np.zeros((3, *problem.rates.know.shape, len(rebate)))
     powers = np.ones(len(problem.need)) if powers is None else powers
-    _solve(problem, *(math.exp(-price) for price in prices), powers, np.empty(points), options)
+    rho, lesson = math.exp(-prices.fading), math.exp(-prices.lesson)
+    test = np.exp(prices.test * (rebate - 1))
+    _solve(problem, rho, test, lesson, powers, np.empty(len(rebate)), options)
     return np.maximum(options, 1e-12)
 
 
@@ -89,7 +93,13 @@ def read(table: Floats, belief: float) -> float:
 
 @kernel
 def _solve(
-    problem: Problem, rho: float, test: float, lesson: float, powers: Floats, g: Floats, out: Floats
+    problem: Problem,
+    rho: float,
+    test: Floats,
+    lesson: float,
+    powers: Floats,
+    g: Floats,
+    out: Floats,
 ) -> None:
     problem, g = borrowed((problem, g))
     _, learn, lose, slip, guess, _, _ = problem.rates
@@ -121,7 +131,7 @@ def _solve(
                 for correct in range(2):
                     chance, after = bayes(known, slip[k], guess[k], correct)
                     helped = lesson * read(g, taught(keep * after, learn[k, r]))
-                    testing += test * chance * max(read(g, keep * after), helped)
+                    testing += test[point] * chance * max(read(g, keep * after), helped)
                 telling = lesson * read(g, taught(known, learn[k, r])) if problem.tell else 0.0
                 best = max(working, testing, telling)
                 change, g[point] = max(change, best - g[point]), best

@@ -28,7 +28,7 @@ from crowdlib.teaching.simulation import act, hire, write_events
 from crowdlib.teaching.tutor import Workforce
 
 # Chosen by simulation on random crowds: readier to teach, and slower to reject, than all zeros.
-_PATIENT = (0.15, 0.0, -0.5, 0.0, -0.5, 0.0, 1.0)
+_PATIENT = (0.15, 0.0, -0.5, 0.0, -0.5, 0.0, -0.05)
 FACTOR, TESTING, TELLING = range(3)
 
 
@@ -53,7 +53,7 @@ class Index(NamedTuple):
     least: float
     screening: float
     patience: float
-    waste: float = 1.0
+    waste: float
     explore: float = 0.0
 
     def advice(self, belief: Floats, tested: int) -> tuple[int, int, float]:
@@ -90,11 +90,11 @@ def fast_policy(problem: Problem) -> Index:
 
 def index_of(problem: Problem, settings: ArrayLike = (), points: int = POINTS) -> Index:
     """Return the policy for these settings, of which all zeros is a fair guess."""
-    given = [*np.asarray(settings, dtype=float).tolist(), *[0.0] * 7]
+    given = [*np.asarray(settings, dtype=float).tolist(), *[0.0] * 8]
     lines, stays = reward_bounds(problem), 1 - problem.rates.leave[:, None]
     main = int((lines[:, 1] * problem.rates.share).argmax())
     prices = Prices(*natural_prices(problem, main, *lines[main, :2]) * np.exp(given[:3]))
-    working, testing, telling = factors(problem, prices, points=points)
+    working, testing, telling = factors(problem, prices, rebate=np.zeros(points))
     unit, usual = min(prices.test, 1.0), np.maximum(working, testing)  # A useless test scores -1.
     indices = (testing / working - 1) / unit, (telling / usual - 1) / unit
     worth = lines * stays / (1 - problem.discount * stays)
@@ -106,13 +106,14 @@ def index_of(problem: Problem, settings: ArrayLike = (), points: int = POINTS) -
         0.3 * given[3],
         0.05 * given[4] * float(worth[:, 1].max()),
         math.exp(given[5]) / max(problem.cost, 1e-3 * float(problem.reward_lines[-1, 1]), 1e-12),
-        1 / (1 + math.exp(-2 * given[6] - 1)),
+        math.exp(given[6]),
+        math.exp(given[7]),
     )
 
 
 def beliefs_met(problem: Problem, count: int, rng: np.random.Generator) -> Floats:
     """Return the beliefs after each test and its lesson, as an eager policy meets them."""
-    rates, index = problem.rates, index_of(problem, [0, -0.3, -0.3])
+    rates, index = problem.rates, index_of(problem, [0, -0.3, -0.3, 0, 0, 0, -0.3])
     belief, tested, met, steps, last = index.begin(), NONE, [index.begin()], 0, WORK
     for _ in range(50 * count):
         kind, rule = index.decide(belief, tested, rng)
@@ -167,6 +168,10 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
         if gain > 0:
             return TEACH, tested, value, reward
     kind, best, top = WORK if pays else REJECT, NONE, index.timing * (ratio - 1)
+    if (
+        not pays and index.patience > 1
+    ):  # Doubt alone may be reason to test, if the rest is to reject.
+        top -= (index.patience - 1) * doubt / (informed + 1e-300)
     for rule in range(len(need)):
         testing = telling = mean = square = 0.0
         for k in range(groups):

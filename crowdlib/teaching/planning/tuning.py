@@ -17,6 +17,7 @@ from crowdlib.teaching.pomdp import Problem
 
 CONFIDENCE = 0.999
 MAX_SIZE = 5_000_000
+_WITH_CLASSES = (-1.2, 2.5, -2.3)  # Rejecting a good worker costs many times what a test does.
 _DEPTH = 12  # A simulated worker is followed until the weight of the future is exp(-_DEPTH).
 
 
@@ -27,7 +28,7 @@ def tuned_index(problem: Problem, budget: float, rng: np.random.Generator) -> tu
     size = problem.horizon * problem.rates.know.size
     _checks.number("the discounted stay times the rules and classes", round(size), high=MAX_SIZE)
     per_depth, seed = 30 * problem.horizon + 6 * size, int(rng.integers(2**62))
-    start = np.zeros(7 if len(problem.rates.share) > 1 else 5)
+    start = np.append(np.zeros(5), _WITH_CLASSES if len(problem.rates.share) > 1 else [])
     calls = int(np.clip(budget / (200 * per_depth), 1, 20 * len(start)))
 
     def values(index: Index, work: float, depth: float, least: int, seed: int) -> Floats:
@@ -98,7 +99,7 @@ def _walk(index: Index, negligible: float, beliefs: Floats, values: Floats, draw
 @helper
 def _rough(index: Index, belief: Floats, rule: int) -> float:
     """Return the rough value just after a test of `rule`, allowing for its lesson."""
-    total, learn = 0.0, index.problem.rates.learn
+    total, informed, learn = 0.0, 0.0, index.problem.rates.learn
     for k in range(len(belief)):
         known, factor = belief[k, rule], index.tables[FACTOR, k]
         product = index.lesson * read(factor[rule], taught(known, learn[k, rule]))
@@ -106,5 +107,7 @@ def _rough(index: Index, belief: Floats, rule: int) -> float:
         for other in range(len(factor)):
             if other != rule:
                 product *= read(factor[other], belief[k, other])
-        total += belief[k, -1] * (index.worth[k, 0] + index.worth[k, 1] * product)
-    return max(total, 0.0)
+        own = belief[k, -1] * (index.worth[k, 0] + index.worth[k, 1] * product)
+        total, informed = total + own, informed + max(own, 0.0)
+    # The value lies between never learning the class and knowing it, and falls smoothly to 0.
+    return informed * informed / (2 * informed - total + 1e-300)
