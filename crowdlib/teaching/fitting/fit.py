@@ -81,6 +81,7 @@ def fit_teaching(
     restarts: int = _EFFORT.restarts,
     iterations: int = _EFFORT.iterations,
     rng: Seed = 0,
+    encoding: str | None = None,
     **settings: Any,
 ) -> TeachingFit:
     """Return the crowd that best explains a log, with as much detail as the log supports.
@@ -98,6 +99,8 @@ def fit_teaching(
         The starting points for each shape of crowd, and the most passes over the log from each.
     rng
         The seed of the starting points.
+    encoding
+        That of a text file, if it is not UTF-8.
     **settings
         What a log cannot tell, as for `TeachingModel`: p_need (by default 1 / rules), cost,
         teach_cost, utility, discount, prior and tell. p_leave is fitted if the log has "leave"
@@ -118,7 +121,7 @@ def fit_teaching(
     for name in settings:
         if name not in _SETTINGS:
             raise TypeError(f"fit_teaching has no setting {name}. It has {', '.join(_SETTINGS)}.")
-    read = read_log(log, rules)
+    read = read_log(log, rules, encoding)
     if not read.workers:
         raise ValueError(f"{source_name(log)} has no events")
     return fit_log(read, classes, per_rule, Effort(restarts, iterations, generator), **settings)

@@ -55,7 +55,7 @@ def backup(runs: WorkRuns, table: Floats, belief: Floats, reach: int, row: Ints)
     slopes, folded = np.empty((groups, rules + 1, size)), np.empty((states, size))
     start, chances = np.empty((groups, states)), np.empty((groups, states))
     later, weight, shift = np.empty((groups, rules + 1)), np.empty(groups), np.empty(groups)
-    worth, trial = np.empty(size), np.zeros(COLUMNS, np.int64)
+    worth, trial = np.empty(size), np.empty(COLUMNS, np.int64)
     spread(belief, start)
     own, most = row[RUN], -np.inf
     for run in range(len(earned)):
@@ -73,6 +73,7 @@ def backup(runs: WorkRuns, table: Floats, belief: Floats, reach: int, row: Ints)
                     for rule in range(rules):
                         kept = keep[run, group, rule] * keep[int(tested), group, rule]
                         later[group, rule] = belief[group, rule] * kept
+                spread(later, chances)
                 _slopes(table, later, chances, folded, slopes)
             for rule in range(1 if kind == REJECT else rules):
                 total = before
@@ -92,7 +93,8 @@ def backup(runs: WorkRuns, table: Floats, belief: Floats, reach: int, row: Ints)
                             known = taught(known, lesson * learn[group, rule])
                             shift[group] = known - later[group, rule]
                             mass += weight[group]
-                        after = _best(slopes, rule, weight, shift, worth)
+                        _price(slopes, rule, weight, shift, worth)
+                        after = _first_best(worth)
                         branch = worth[after]
                         if lesson:
                             branch = discount * branch - mass * problem.teach_cost
@@ -132,7 +134,6 @@ def _slopes(table: Floats, belief: Floats, chances: Floats, folded: Floats, slop
     forgetting. So this one pass over `table[class, skills, node]` prices every action.
     """
     rules, size = belief.shape[1] - 1, table.shape[2]
-    spread(belief, chances)
     for group in range(len(belief)):
         source = table[group]
         for rule in range(rules - 1, -1, -1):
@@ -153,18 +154,14 @@ def _slopes(table: Floats, belief: Floats, chances: Floats, folded: Floats, slop
 
 
 @helper
-def _best(slopes: Floats, rule: int, weight: Floats, shift: Floats, worth: Floats) -> int:
-    """Return the best node when each class has `weight` and its belief in `rule` has moved."""
+def _price(slopes: Floats, rule: int, weight: Floats, shift: Floats, worth: Floats) -> None:
+    """Fill each node's `worth` when each class has `weight` and its belief in `rule` has moved."""
     for group in range(len(weight)):
         level, slope = slopes[group, -1], slopes[group, rule]
         scale, moved = weight[group], shift[group]
-        if group == 0:
-            for node in range(len(worth)):
-                worth[node] = scale * (level[node] + moved * slope[node])
-        else:
-            for node in range(len(worth)):
-                worth[node] += scale * (level[node] + moved * slope[node])
-    return _first_best(worth)
+        for node in range(len(worth)):
+            so_far = worth[node] if group else 0.0
+            worth[node] = so_far + scale * (level[node] + moved * slope[node])
 
 
 @helper

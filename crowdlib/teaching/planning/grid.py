@@ -133,7 +133,7 @@ def _sizes(problem: Problem, axes: list[Floats]) -> tuple[float, float]:
     return float(points.prod()), float(4 * corners[:shares].prod() * by_rule.sum())
 
 
-def _cycle(problem: Problem, axes: list[Floats], points: int) -> list["_Step"]:
+def _cycle(problem: Problem, axes: list[Floats], points: int) -> list["_Backup"]:
     """Return a dozen backups or more, after which each axis is in its place again."""
     lose = _losses(problem)
     longest = np.clip(_MOST_WEIGHTS // _sizes(problem, axes)[1], 1, _LONGEST_CYCLE)
@@ -141,7 +141,7 @@ def _cycle(problem: Problem, axes: list[Floats], points: int) -> list["_Step"]:
     cycle = round(wanted[lose > 0].max(initial=1))
     divisors = np.array([n for n in range(1, cycle + 1) if cycle % n == 0])
     periods = divisors[np.abs(np.log(wanted[:, None] / divisors)).argmin(axis=1)]
-    steps = [_Step(problem, axes, lose, periods, phase) for phase in reversed(range(cycle))]
+    steps = [_Backup(problem, axes, lose, periods, phase) for phase in reversed(range(cycle))]
     return steps * math.ceil(12 / len(steps))
 
 
@@ -150,7 +150,7 @@ def _drifted(points: Floats, keep: float) -> Floats:
     return np.append(points[:-1] * keep, points[-1])
 
 
-class _Step:
+class _Backup:
     """One backup, at one phase of the axes' drift."""
 
     def __init__(
