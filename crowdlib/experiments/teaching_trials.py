@@ -83,37 +83,8 @@ def learner_trials(
     return pd.DataFrame(rows)
 
 
-def reward_curve(table: pd.DataFrame) -> pd.DataFrame:
-    """Return, from a table of `simulate_teaching`, the means over runs after each worker.
-
-    The columns are the `workers` hired, the last one's `reward`, the `total` so far, and half the
-    width of its 95% interval.
-
-    Examples
-    --------
-    >>> runs = pd.DataFrame({"run": [0, 0, 1, 1], "worker": [0, 1, 0, 1], "reward": [1, 2, 3, 4]})
-    >>> reward_curve(runs).total.tolist()
-    [2.0, 5.0]
-    """
-    rewards = table.pivot(index="worker", columns="run", values="reward")
-    totals = rewards.cumsum()
-    columns = {
-        "workers": rewards.index + 1,
-        "reward": rewards.mean(axis=1),
-        "total": totals.mean(axis=1),
-        "total_margin": 1.96 * totals.sem(axis=1),
-    }
-    return pd.DataFrame(columns).reset_index(drop=True)
-
-
 def learner_for(model: TeachingModel, exploration: str = "hopeful") -> Learner:
-    """Return a new learner that is told only the prices and `p_need` of `model`.
-
-    Examples
-    --------
-    >>> learner_for(TeachingModel(cost=0.05)).model.cost
-    0.05
-    """
+    """Return a new learner that is told only the prices and `p_need` of `model`."""
     names = ("rules", "p_need", "cost", "teach_cost", "utility", "discount", "prior", "tell")
     return Learner(exploration=exploration, **{name: getattr(model, name) for name in names})
 

@@ -65,8 +65,8 @@ class TeachingAdvice:
     classes
         A row per class, best first: its `share`, its accuracy when `new` and when `taught` all
         that it can learn, and the mean number of `questions` before a worker leaves.
-    crowd, policy
-        The crowd and the plan, in sentences.
+    crowd, policy, current
+        In sentences: the crowd, the plan for new workers, and what to do with the current ones.
     workers
         A row per worker who has not left or been rejected: the `gold` answered and how much of it
         was `right`; the expected `accuracy` now and `value` to come; and the next `action`, with
@@ -85,6 +85,7 @@ class TeachingAdvice:
     classes: pd.DataFrame
     crowd: tuple[str, ...]
     policy: tuple[str, ...]
+    current: tuple[str, ...]
     workers: pd.DataFrame
 
     def __repr__(self) -> str:
@@ -176,9 +177,12 @@ def advise_teaching(
     model = _AtFaceValue(**{field.name: getattr(given, field.name) for field in fields(given)})
     policy = plan(model, gap=0.005 * value, relative_gap=0.01, effort=0.25, rng=rng)
     workers = pd.DataFrame(_next_actions(policy, beliefs) if beliefs else [], columns=_COLUMNS)
-    said = (*wording.policy(policy, rules), *wording.current(policy, workers))
-    crowd = wording.crowd(model, fit)
-    return TeachingAdvice(policy, rules, fit, _classes(model), crowd, said, workers)
+    said = (
+        wording.crowd(model, fit),
+        wording.policy(policy, rules),
+        wording.current(policy, workers),
+    )
+    return TeachingAdvice(policy, rules, fit, _classes(model), *said, workers)
 
 
 def _teaching_log(given: Any) -> Any:

@@ -27,6 +27,28 @@ def test_each_current_worker_gets_the_obvious_action_and_a_reason(advice):
     assert f"{workers.accuracy['star']:.0%} right, above the 60%" in workers.reason["star"]
 
 
+def test_workers_who_need_action_come_first_and_are_counted(advice):
+    actions = advice.workers.action
+    assert list(dict.fromkeys(actions)) == ["reject", "teach", "test", "work"]
+    assert (
+        f"let {sum(actions == 'reject')} go, teach {sum(actions == 'teach')}" in advice.current[0]
+    )
+
+
+def test_a_log_without_lessons_leaves_their_gain_unknown():
+    log = pd.DataFrame({"worker": range(20), "action": "test", "correct": np.arange(20) < 14})
+    said = " ".join(cl.advise_teaching(log).crowd)
+    assert "gain from a lesson is unknown" in said and "points" not in said
+
+
+def test_a_real_high_scorer_is_taught_for_a_reason_that_fits_the_score(real_data):
+    advice = cl.advise_teaching(real_data / "teaching" / "drug_disease.csv")
+    star = advice.workers.query("gold == 19 and right == 19").iloc[0]
+    assert star.accuracy > advice.workers.query("gold == 9 and right == 6").accuracy.max() + 0.1
+    assert "repays it" in star.reason and "likely to know" not in star.reason
+    assert advice.classes["class"].tolist() == [f"group {n + 1}" for n in advice.classes.index]
+
+
 def test_names_stay_text_in_the_saved_table(advice, tmp_path):
     advice.write_workers(tmp_path / "workers.csv")
     saved = pd.read_csv(tmp_path / "workers.csv")
@@ -82,6 +104,7 @@ def test_real_logs_in_which_lessons_do_nothing_get_none(real_data):
     advice = cl.advise_teaching(real_data / "teaching" / "sentence_relations.csv")
     assert "lessons that do nothing" in " ".join(advice.crowd)
     assert "teach" not in advice.workers.action.tolist()
+    assert "no new worker go" in advice.policy[-1] and "differ from new" in advice.current[0]
     kept = advice.workers.action != "reject"
     score = advice.workers.right / advice.workers.gold
     assert np.mean(score[kept]) > np.mean(score[~kept]) + 0.2

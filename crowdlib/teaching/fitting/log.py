@@ -104,7 +104,11 @@ class _Rows:
 
     def __init__(self, source: Source, encoding: str | None) -> None:
         given = isinstance(source, pd.DataFrame)
-        frame = source if isinstance(source, pd.DataFrame) else read_table(source, COLUMNS, encoding=encoding)
+        frame = (
+            source
+            if isinstance(source, pd.DataFrame)
+            else read_table(source, COLUMNS, encoding=encoding)
+        )
         self.place = f"{source_name(source)}, {'row' if given else 'line'}"
         self.lines = pd.RangeIndex(1, len(frame) + 1) if given else frame.index
         self.worker, self.action, self.rule, self.correct = (
@@ -119,7 +123,9 @@ class _Rows:
             raise ValueError(f"{self.place} {self.lines[row]}: {problem}{found}{more}")
 
 
-def read_log(source: Source, rules: int | Sequence[str | int] | None = None, encoding: str | None = None) -> Log:
+def read_log(
+    source: Source, rules: int | Sequence[str | int] | None = None, encoding: str | None = None
+) -> Log:
     """Return the events of a file or table with the columns worker, action, rule and correct.
 
     `rules` gives the rules' names in index order, or their number. By default they are the

@@ -24,6 +24,7 @@ PRIOR = {
     "learn": (0.6, 4.0),
     "lose": (0.025, 40.0),
     "leave": (0.007, 150.0),
+    "spam": (0.08, 6.0),
 }
 _GUESSES = 30.0  # The imagined trials behind a guess being as good as chance.
 _RULE_TRIALS, _RULE_LOSSES = 8.0, 3.0  # What holds a rule's own rates near the common ones.
@@ -38,16 +39,14 @@ def likely_model(prices: TeachingModel, events: Ints, starts: Ints) -> TeachingM
     If gold is mostly missed, either few know the rules or knowing them is no help. A campaign
     weighs votes by the answer, and the second would make them all worthless. So slips are held low.
     """
-    prior = common_prior(prices.rules, len(prices.prior), slip=(0.08, 30.0), spam=(0.08, 6.0))
+    prior = common_prior(prices.rules, len(prices.prior), slip=(0.08, 30.0))
     chains = arrange(events, starts, unlinked(prices.rules))
     table = climb(chains, modes(prior), prior, PASSES, TOLERANCE).table
     return as_model(prices, as_rates(by_rule(chains, table, prior)))
 
 
 @lru_cache
-def common_prior(
-    rules: int, answers: int, slip: tuple[float, float], spam: tuple[float, float]
-) -> Structure:
+def common_prior(rules: int, answers: int, slip: tuple[float, float]) -> Structure:
     """Return the prior under which all rules share their rates."""
     tie = baum_welch.structure(2, rules, (False,) * 3, (True,) * 5 + (False, True)).tie
     beliefs = np.empty((*tie.shape, 2))
@@ -57,7 +56,7 @@ def common_prior(
     beliefs[1, :SLIP] = 1 / _CERTAIN, _CERTAIN
     beliefs[:, SLIP], beliefs[:, LEAVING] = slip, PRIOR["leave"]
     beliefs[:, GUESS] = (1 / answers, _GUESSES), (1 / answers, 1000.0)
-    share, workers = spam
+    share, workers = PRIOR["spam"]
     beliefs[:, SHARE] = (1 - share, workers), (share, workers)
     prior = _counts(beliefs[..., 0], beliefs[..., 1] / np.bincount(tie.ravel())[tie])
     prior[:, SHARE, 0] = 0  # The shares have a Dirichlet prior, which counts only members.

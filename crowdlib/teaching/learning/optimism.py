@@ -24,19 +24,20 @@ from crowdlib.teaching.planning.index import Index, index_of
 from crowdlib.teaching.planning.tuning import sample_values
 from crowdlib.teaching.pomdp import Rates
 
-# Priors, as in `estimation`. Expecting too few slips is never found out, because a plan seldom
-# tests a rule that it takes to be known. Expecting spammers gets slow learners rejected.
-_SLIP, _SPAM = (0.12, 10.0), (0.025, 6.0)
+# The prior on slips, as in `estimation`, is not optimistic. Expecting too few is never found out,
+# because a plan seldom tests a rule that it takes to be known.
+_SLIP = (0.12, 10.0)
 # It refits once the tests have grown by this share, within limits, or after some workers.
 _GROWTH, _LEAST_NEWS, _MOST_NEWS, _MOST_WORKERS = 0.25, 5, 120, 8
 _FEW_TESTS = 30  # A plan that rests on fewer is remade even during a worker's stay.
 _TESTS_PER_GAP, _LONGEST_GAP = 15, 10  # How the gap between probes grows with the evidence.
 _POOR = 5  # A crowd is poor if a worker is worth less than the pay for so many questions.
 _CHANGED, _CHANGED_IF_POOR = 7.0, 5.0  # The gains in log posterior that show a change.
-_HIRING, _KEEPING = 2.5, 0.5  # Standard errors of optimism, about the crowd and about one worker.
+_HIRING, _KEEPING = 1.0, 0.3  # Standard errors of optimism, about the crowd and about one worker.
 _PROBE_SHARES = (0.45, 0.4, 0.15)  # Workers as estimated, as the prior has them, and spammers.
-# For `index_of`. Tests are dearer than in `fast_policy`, since the optimistic prior overrates them.
-_SETTINGS = (0.15, 0.2, 0.0, 0.0, -0.5, 0.0, -0.05, -2.3)
+# For `index_of`. Tests are dearer than in `fast_policy`, since the optimistic prior overrates them,
+# and a suspected spammer gets longer, since a slow learner looks much the same.
+_SETTINGS = (0.15, 0.3, -0.4, 0.0, -0.5, 0.0, 1.0, -2.3)
 _DEPTH, _WORKERS = 3, 8  # The horizons and workers of a brief simulation.
 
 
@@ -45,7 +46,7 @@ class OptimisticLearning:
 
     def __init__(self, prices: TeachingModel) -> None:
         self._problem = prices.problem
-        self._prior = estimation.common_prior(prices.rules, len(prices.prior), _SLIP, _SPAM)
+        self._prior = estimation.common_prior(prices.rules, len(prices.prior), _SLIP)
         self._table = self._modes = estimation.modes(self._prior)
         self._tests_fitted = self._hired_fitted = self._tests_seen = self._untested = 0
         self._hiring, self._poor, self._promising, self._probing = True, False, False, False

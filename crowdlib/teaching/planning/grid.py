@@ -194,7 +194,7 @@ class _Backup:
         """Return the values one step earlier. `value` is used up."""
         shape = value.shape
         for axis, lower, part in self.reads:
-            value = _along(value, axis, lower, part)
+            value = _along(value, axis, lower, part, len(lower) if len(lower) > 1 else 0)
         value = value.reshape(self.shape[0], self.shape[1], -1)
         best, later = np.empty_like(value), np.empty_like(value)
         _work(value, *self.stay, *self.reward, self.discount, later, best)
@@ -318,18 +318,16 @@ def _resampled(grid: Grid, axes: list[Floats]) -> Floats:
         if len(old) == 1:
             value = np.repeat(value, len(new), axis)
         else:
-            lower, part = _locate(old, np.minimum(new, 1))
-            low = value.take(lower, axis)
-            part = part.reshape(-1, *[1] * (value.ndim - axis - 1))
-            value = low + part * (value.take(lower + 1, axis) - low)
+            value = _along(value, axis, *_locate(old, np.minimum(new, 1)), len(new))
     return value
 
 
-def _along(value: Floats, axis: int, lower: Ints, part: Floats) -> Floats:
+def _along(value: Floats, axis: int, lower: Ints, part: Floats, points: int = 0) -> Floats:
+    """Return `points` interpolated along an axis or, by default, rewrite its last one in place."""
     view = value.reshape(math.prod(value.shape[:axis]), value.shape[axis], -1)
-    out = view if len(lower) == 1 else np.empty_like(view)
+    out = np.empty((len(view), points, view.shape[2])) if points else view
     _interpolate(view, lower, part, out)
-    return out.reshape(value.shape)
+    return out.reshape(*value.shape[:axis], -1, *value.shape[axis + 1 :])
 
 
 @kernel

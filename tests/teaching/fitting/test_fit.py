@@ -5,6 +5,7 @@ from scipy.special import betaln
 
 import crowdlib as cl
 from crowdlib.teaching.chains import arrange
+from crowdlib.teaching.fitting import shapes
 from crowdlib.teaching.fitting.log import COLUMNS, read_log
 from crowdlib.teaching.fitting.posterior import Posterior
 from crowdlib.teaching.fitting.shapes import KNOW, LOSE, Shape
@@ -170,8 +171,36 @@ def test_what_a_log_cannot_tell_comes_from_the_prior(keep, expected):
 
 def test_a_log_without_lessons_does_not_inform_p_learn():
     log = cl.simulate_log(cl.TeachingModel(p_know=0.7, p_learn=0), 500, 40)
-    found = informed(cl.fit_teaching(log[log.action != "teach"]))
-    assert "p_learn" not in found and {"p_lose", "p_guess"} <= found
+    fit = cl.fit_teaching(log[log.action != "teach"])
+    assert "p_learn" not in informed(fit) and {"p_lose", "p_guess"} <= informed(fit)
+    assert np.isnan(fit.lesson_gain).all()
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        [],
+        [(worker, "teach", "a", None) for worker in range(20)],
+        [(w, *row) for w in range(20) for row in (("teach", "a", None), ("test", "b", True))],
+        [(0, "teach", "a", None), (0, "test", "a", True)],
+    ],
+)
+def test_the_gain_of_a_lesson_is_unknown_unless_enough_tests_follow_one(after):
+    rows = [(worker, "test", "a", worker % 10 < 7) for worker in range(20)]
+    assert np.isnan(cl.fit_teaching(pd.DataFrame(rows + after, columns=COLUMNS)).lesson_gain).all()
+
+
+def test_rounding_error_does_not_reach_the_intervals(monkeypatch):
+    log = cl.simulate_log(MIXED, 200, 60)
+    plain, rng, exact = cl.fit_teaching(log), np.random.default_rng(0), shapes.class_odds
+
+    def last_bits_differ(shape, heads):
+        odds = exact(shape, heads)
+        return odds * (1 + 2e-16 * rng.integers(-1, 2, odds.shape))
+
+    monkeypatch.setattr(shapes, "class_odds", last_bits_differ)
+    noisy = cl.fit_teaching(log)
+    pd.testing.assert_frame_equal(plain.parameters, noisy.parameters, rtol=0, atol=1e-8)
 
 
 def test_lessons_after_misses_are_not_credited_with_regression_to_the_mean():

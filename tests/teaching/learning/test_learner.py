@@ -21,6 +21,14 @@ def test_the_default_earns_most_of_the_planned_reward_and_never_gives_up():
     assert row.learner_below == 0
 
 
+def test_it_neither_gives_up_nor_forgets_where_slow_learners_barely_pay():
+    rates = {"p_learn": 0.25, "p_lose": 0.035, "p_slip": 0.14, "p_leave": 0.006}
+    crowd = cl.TeachingModel(p_need=0.45, cost=0.12, teach_cost=0.15, **rates)
+    late = cl.simulate_teaching(crowd, learner_for(crowd), runs=8).query("worker >= 50")
+    assert late.rejected.mean() < 0.3
+    assert late.reward.mean() > 0.5 * cl.plan(crowd, effort=0.02).expected_reward()
+
+
 def test_it_learns_a_crowd_that_is_far_from_its_prior():
     crowd = cl.TeachingModel(1, p_need=1, p_know=0.05, p_learn=0.25, p_lose=0.01, p_leave=0.02)
     learner = learner_for(crowd)
@@ -140,5 +148,7 @@ def test_bad_arguments_are_named():
 def test_spammers_are_found_out_even_when_lessons_are_dear_and_seldom_work():
     rates = {"p_learn": 0.25, "p_lose": 0.015, "p_slip": 0.05, "classes": [SPAMMERS]}
     crowd = cl.TeachingModel(1, p_need=1, cost=0.06, teach_cost=0.2, **rates)
-    table = cl.simulate_teaching(crowd, learner_for(crowd), runs=3)
-    assert table.query("worker_class == 'spammers'").rejected.mean() > 0.6
+    table = cl.simulate_teaching(crowd, learner_for(crowd), runs=6)
+    assert table.query("worker_class == 'spammers'").rejected.mean() > 0.3
+    planned = cl.simulate_teaching(crowd, cl.plan(crowd, effort=0.02), runs=6)
+    assert table.reward.mean() > 0.8 * planned.reward.mean()

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import crowdlib as cl
 from crowdlib.teaching.planning.product_bound import product_bound
+from crowdlib.teaching.planning.screening import Spammers, screening_cost
 from tests.teaching.plain_teaching import (
     best_of_all_policies,
     point_based_value,
@@ -74,6 +77,36 @@ def test_bounds_enclose_the_best_of_all_policies(tell, tmp_path):
 def test_the_product_bound_is_above_what_a_policy_earns(seed):
     model = random_model(seed, rules=1 + seed % 4)
     assert product_bound(model.problem, 40) >= cl.plan(model, effort=0.03).lower
+
+
+@pytest.mark.parametrize("seed", range(40, 48))
+def test_the_charge_for_spammers_leaves_the_bound_above_what_a_policy_earns(seed):
+    stays = {"p_slip": 0.45, "p_guess": 0.55, "p_leave": [0.005, 0.03][seed % 2]}
+    spammers = cl.WorkerClass("spammers", [0.1, 0.3][seed // 2 % 2], **stays)
+    model = random_model(seed, 1 + seed % 3, classes=[spammers], cost=0.1, prior=(0.5, 0.5))
+    assert product_bound(model.problem, 25) >= cl.plan(model, effort=0.03).lower
+
+
+def test_spammers_who_are_seen_at_once_cost_one_test():
+    problem = cl.TeachingModel(1, p_leave=0, discount=0.9).problem
+    always_wrong, always_right = Spammers(0.25, 0.0, 1.0, 0.1), np.array([[0.0], [1.0]])
+    found = screening_cost(problem, always_wrong, always_right, np.full((4, 1), 0.03), 5.0)
+    assert found == pytest.approx(0.03 + 0.25 * 0.1)
+    dear = screening_cost(problem, always_wrong, always_right, np.full((4, 1), 3.0), 5.0)
+    assert dear == pytest.approx(0.25 * 0.1 / (1 - 0.9))  # Employing them for ever is cheaper.
+
+
+def test_with_spammers_and_many_rules_the_class_is_not_granted():
+    model = cl.TeachingModel(10, p_need=0.1, p_know=0.4, p_lose=0.01)
+    policy = cl.plan(replace(model, classes=[cl.WorkerClass.spammers(0.2)]), effort=0.2)
+    assert policy.lower == earned(policy.model, policy, 10_000)
+    assert policy.upper < 0.8 * product_bound(model.problem, 40) - policy.gap / 2
+
+
+def test_the_index_policy_employs_workers_who_are_reliably_wrong():
+    model = cl.TeachingModel(3, p_need=0.7, p_know=0.35, p_learn=0.15, p_lose=0.08, p_guess=0.33)
+    policy, untaught = cl.plan(model, method="index", effort=0.02), cl.Tutorial(model, 0)
+    assert untaught.expected_reward(discounted=True) == earned(model, policy, 10_000)
 
 
 @pytest.mark.parametrize("seed", [1, 5, 8])

@@ -1,0 +1,4 @@
+workers: 20
+sizes: [30]
+runs: 2
+seed: 1
