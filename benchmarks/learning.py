@@ -56,8 +56,8 @@ def hopeless(name, model):
 
 
 def harder_cases(count=30):
-    """Yield plans for crowds that slip more, guess further from chance, or earn less."""
-    rng = np.random.default_rng(200)
+    """Yield plans for crowds that slip more, guess further from chance, or leave sooner."""
+    rng = np.random.default_rng(300)  # No crowd of this seed was used to choose a constant.
     while count:
         model = Model(
             rng.integers(1, 4),
@@ -69,7 +69,7 @@ def harder_cases(count=30):
             p_guess=rng.uniform(0.3, 0.6),
             p_leave=np.exp(rng.uniform(np.log(0.005), np.log(0.05))),
         )
-        if (case := cl.plan(model, effort=0.05)).expected_reward() > 1:
+        if (case := cl.plan(model, effort=0.05)).expected_reward() >= 2:
             count -= 1
             yield case
 
@@ -81,5 +81,5 @@ if __name__ == "__main__":
     print_table(pd.DataFrame(map(open_at_once, (1, 10, 50))), 2)
     print_table(pd.DataFrame(map(hopeless, HOPELESS, HOPELESS.values())), 2)
     trials = learner_trials(list(harder_cases()), runs=15)
-    bands = trials.groupby(pd.cut(trials.planned, [0, 3, 6, np.inf]), observed=True).share
+    bands = trials.groupby(pd.cut(trials.planned, [0, 4, 8, np.inf]), observed=True).share
     print_table(bands.agg(["size", "mean", "median", "min"]).reset_index(), 2)

@@ -89,9 +89,7 @@ def on_the_same_workers(model, policy):
 
 def many_rules():
     spammers = {"classes": [cl.WorkerClass.spammers(0.2)]}
-    for rules, (seed, settings) in product(
-        (10, 20, 50), [(0, {}), (1, {}), (2, {}), (0, spammers)]
-    ):
+    for rules, seed, settings in product((10, 20, 50), range(3), ({}, spammers)):
         model = guidelines(rules, seed, **settings)
         policy, seconds = timed(lambda: cl.plan(model))  # noqa: B023
         tutor = policy.start()
