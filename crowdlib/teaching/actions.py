@@ -1,6 +1,9 @@
 """What a requester can do with a worker, and the codes by which kernels know it."""
 
 from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
 
 KINDS = ("work", "test", "teach", "reject")
 WORK, TEST, TEACH, REJECT = range(4)
@@ -9,6 +12,7 @@ WORK, TEST, TEACH, REJECT = range(4)
 # records that the worker left when offered work or a test.
 LEAVE = 4
 NONE = -1
+UNTESTED = cast(int, np.int64(NONE))  # As a literal, numba would compile the callee a second time.
 
 
 @dataclass(frozen=True)

@@ -149,17 +149,17 @@ def ascend(
     axes = np.diag(point.full_information() ** -0.5) if root is None else root
     met, heights = [point], [point.height]
 
-    def depth(step: Floats) -> tuple[float, Floats]:
+    def depth(step: Any) -> tuple[float, Any]:
         trial = point.posterior.at(point.place + axes @ step) if step.any() else point
         met[0] = max(trial, met[0], key=lambda each: each.height)
         return -trial.height, -trial.gradient @ axes
 
-    def give_up(_step: Floats) -> None:
+    def give_up(_step: Any, /) -> None:
         heights.append(best := met[0].height)
         if len(heights) > _WINDOW and best + _PATIENCE * (best - heights[-1 - _WINDOW]) < goal:
             raise StopIteration
 
     options: Any = {"maxfun": iterations, "gtol": tolerance, "ftol": 0, "maxcor": 30}
     start = np.zeros(len(axes))
-    found = minimize(depth, start, jac=True, method="L-BFGS-B", callback=give_up, options=options)
+    found = minimize(depth, start, method="L-BFGS-B", jac=True, callback=give_up, options=options)
     return met[0], bool(np.abs(found.jac).max() <= tolerance)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats, Ints
-from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
+from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, UNTESTED, WORK
 from crowdlib.teaching.belief import assign, new_worker, p_pass, taught, update
 from crowdlib.teaching.planning.factors import (
     POINTS,
@@ -217,7 +217,7 @@ def _employ(
     for worker in range(len(records)):
         hire(problem, max_stay, records[worker], skills, people)
         assign(belief, start)
-        tested = np.int64(NONE)
+        tested = UNTESTED
         while True:
             if index.explore > 0 and luck.random() < index.explore:
                 kind, rule = _random_action(len(problem.need), tested, luck.random())

@@ -9,7 +9,7 @@ import numpy as np
 from crowdlib import _checks
 from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats
-from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST
+from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, UNTESTED
 from crowdlib.teaching.belief import assign, observe, p_pass, stay, taught, teach
 from crowdlib.teaching.planning.factors import minimise, read
 from crowdlib.teaching.planning.index import FACTOR, Index, choose, index_of
@@ -72,7 +72,7 @@ def _walk(index: Index, negligible: float, beliefs: Floats, values: Floats, draw
     _, learn, lose, slip, guess, leave, _ = problem.rates
     for worker in range(len(values)):
         assign(belief, beliefs[0])
-        weight, tested, tests = 1.0, np.int64(NONE), 0
+        weight, tested, tests = 1.0, UNTESTED, 0
         while weight > negligible:
             kind, rule, _, reward = choose(index, belief, tested)
             if kind == REJECT:

@@ -57,7 +57,7 @@ class Tutorial(BuiltInPolicy):
             raise ValueError("dismiss_below needs gold_every, or no worker would have a score")
 
     @cached_property
-    def program(self) -> Controller:
+    def program(self) -> Controller:  # type: ignore[override]
         """The routine as kernels run it."""
         rules = range(self.model.rules)
         taught = np.repeat(rules, int(self.repeats))
