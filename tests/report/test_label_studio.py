@@ -6,6 +6,7 @@ import pytest
 
 from crowdlib import label_studio_round
 from crowdlib.__main__ import main
+from crowdlib.report import next_round
 from crowdlib.report.label_studio import rounds
 
 pytest.importorskip("label_studio_sdk")
@@ -21,6 +22,7 @@ def answer(task, user):
 @pytest.fixture
 def server(monkeypatch):
     """Thirty tasks in five pages, with one label each."""
+    monkeypatch.setattr(next_round, "_futile", lambda _: None)  # A forecast each run is slow.
     with StandIn(30) as running:
         monkeypatch.setenv("LABEL_STUDIO_URL", running.url)
         monkeypatch.setenv("LABEL_STUDIO_API_KEY", LEGACY_TOKEN)
@@ -84,6 +86,11 @@ def test_repeating_ends_when_nobody_is_left_to_ask(server, monkeypatch):
     report = play(repeat=60).report
     assert all(task["is_labeled"] for task in list(server.tasks.values())[1:])
     assert "1" in set(report.expert.task) == set(report.review.task)
+
+
+def test_nothing_is_reopened_against_the_forecast(server, monkeypatch):
+    monkeypatch.setattr(next_round, "_futile", lambda _: (0.8, 7, 0.801))
+    assert "unlikely to help" in play(size=1).report.summary and not server.changes
 
 
 def test_uncertainty_sampling_gets_the_order_unless_a_model_has_it(server):
