@@ -30,8 +30,9 @@ def check_forecast(
 
     A run draws `pilot` labels on each task to forecast from, and so many known answers as
     an `audit` and as `gold`. With neither given, the audit has 50. It then replays both policies
-    afresh, with no known answers. Only tasks with a truth and enough labels for every budget are
-    used. The forecast is told how many labels a task usually has, since a replay can buy no more.
+    afresh with that audit, and scores the other tasks. Only tasks with a truth and enough labels
+    for every budget are used. The forecast is told how many a task usually has: a replay can buy
+    no more.
 
     Examples
     --------
@@ -45,7 +46,7 @@ def check_forecast(
     table, truth = deep_part(data, max(budgets[-1], pilot))
     audit = 50 if audit is None and gold is None else audit
     gold = _checks.count("gold", gold or 0, 0, size := truth["task"].nunique())
-    audit = _checks.count("audit", audit or 0, 0, size - gold)
+    audit = _checks.count("audit", audit or 0, 0, max(size - gold - 1, 0))
     run = partial(_run, table, truth, budgets, (pilot, gold, audit))
     tables = replicate(run, runs, rng, title="check")
     return pd.concat(dict(enumerate(tables)), names=["run"]).reset_index(0).reset_index(drop=True)
@@ -76,8 +77,6 @@ def _run(
     result = aggregate(labels, gold, audit=audit, classes=classes)
     recorded = int(table.groupby("task").size().median())
     found = forecast(result, budgets.tolist(), max_labels=recorded, rng=rng)
-    outcomes = [
-        replay(table, truth, policy, labels_per_task=budgets.tolist(), runs=1, rng=rng)["accuracy"]
-        for policy in POLICIES
-    ]
+    run = partial(replay, table, truth, labels_per_task=budgets.tolist(), audit=audit, runs=1)
+    outcomes = [run(policy, rng=rng)["accuracy"] for policy in POLICIES]
     return found.assign(outcome=np.concatenate(outcomes))

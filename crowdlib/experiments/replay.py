@@ -32,6 +32,7 @@ SCORES = ["spent", "accuracy", "confidence", "calibration_error"]
 class _Recording:
     votes: Votes  # In order of task and worker.
     truth: Bools
+    audit: Bools
     policy: AllocationPolicy
     size: int
     method: str
@@ -47,6 +48,7 @@ def replay(
     batch: float = 0.25,
     method: str = "crowdlib",
     choose_workers: bool = False,
+    audit: "Known | None" = None,
     runs: int = 100,
     rng: Seed = 0,
 ) -> pd.DataFrame:
@@ -66,6 +68,7 @@ def replay(
     batch : The labels bought in a round, as a share of the tasks. 0 buys one at a time.
     method : What gives the answers at each budget, as in `aggregate`.
     choose_workers : Let "adaptive" name the worker too, of those recorded on the task.
+    audit : Known answers that correct the default method's answers. Their tasks are not scored.
 
     Examples
     --------
@@ -75,10 +78,10 @@ def replay(
     >>> cl.replay(data.table, data.truth, **options).accuracy.tolist()
     [0.75, 1.0]
     """
-    coded = code_labels(table, truth)
+    coded = code_labels(table, truth, audit=audit)
     votes, policy = coded.votes, resolve(policy)
-    if not coded.gold.any():
-        raise ValueError("truth and table share no task")
+    if not (scored := coded.gold & ~coded.is_audit[:, None]).any():
+        raise ValueError("truth and table share no task, apart from any audit")
     if policy is not POLICIES["adaptive"]:
         if choose_workers:
             raise ValueError('choose_workers needs the policy "adaptive"')
@@ -92,7 +95,7 @@ def replay(
         raise ValueError("labels_per_task must list at least one budget")
     size = max(1, round(_checks.probability("batch", batch) * votes.n_tasks))
     method = _checks.choice("method", method, METHODS)
-    setup = _Recording(votes, coded.gold, policy, size, method, choose_workers)
+    setup = _Recording(votes, scored, coded.audit, policy, size, method, choose_workers)
     run = partial(_run, setup, [round(budget * votes.n_tasks) for budget in budgets])
     scores = np.array(replicate(run, runs, rng, title="replay"))
     rows = pd.MultiIndex.from_product(
@@ -126,7 +129,8 @@ def _run(setup: _Recording, totals: list[int], rng: np.random.Generator) -> list
                 repeat = np.arange(len(task)) - np.searchsorted(task, task)
                 bought[shuffled[first[task] + counts[task] + repeat]] = True
         seen, no_gold = votes.take(np.flatnonzero(bought)), np.zeros_like(setup.truth)
-        probabilities = estimate(seen, no_gold, setup.method).probabilities
+        known = {"audit": setup.audit} if setup.method == "crowdlib" else {}
+        probabilities = estimate(seen, no_gold, setup.method, **known).probabilities
         scores.append([bought.sum() / votes.n_tasks, *_score(probabilities, setup.truth)])
     return scores
 

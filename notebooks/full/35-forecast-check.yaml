@@ -1,2 +1,2 @@
 download: true
-runs: 10
+runs: 6

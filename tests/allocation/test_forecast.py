@@ -68,8 +68,8 @@ def test_a_correlated_crowd_levels_off_where_its_hard_tasks_say():
 
 @pytest.mark.parametrize(("hard", "classes"), [(0, 2), (0.3, 4), (0, 25)])
 def test_both_policies_match_a_replay(hard, classes):
-    data = crowd(hard, (9, 3), tasks=800, labels_per_task=12, classes=classes)
-    table = cl.check_forecast(data, [3, 5], pilot=5, audit=600, runs=1)
+    data = crowd(hard, (9, 3), tasks=1200, labels_per_task=12, classes=classes)
+    table = cl.check_forecast(data, [3, 5], pilot=5, audit=400, runs=1)
     # The forecast takes workers as known, which flatters adaptive buying at the least budget.
     assert ((table.accuracy - table.outcome).abs() < [0.04, 0.04, 0.07, 0.04]).all()
     assert table.accuracy[3] > table.accuracy[1]

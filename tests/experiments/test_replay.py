@@ -95,3 +95,10 @@ def test_choosing_does_not_invent_differences_between_equal_workers():
         for policy in ["uniform", "adaptive"]
     )
     assert adaptive > uniform + 0.035
+
+
+def test_an_audit_corrects_the_answers_and_is_not_scored(data):
+    audit = data.truth[:100]
+    run = cl.replay(data.table, data.truth, labels_per_task=[10], audit=audit, runs=1)
+    right = cl.aggregate(data.table, audit=audit).labels == data.truth.label
+    assert run.accuracy[0] == pytest.approx(right[100:].mean())
