@@ -111,7 +111,8 @@ def _review(result: Aggregation, labels: pd.DataFrame, unlabelled: "pd.Index[str
     table = table.iloc[np.lexsort((place, table["confidence"].round(9), kind > 0))]
     blank = {"reason": UNLABELLED, "label": "", "confidence": np.nan, "runner_up": "", "labels": 0}
     missing = pd.DataFrame({"task": unlabelled, **blank})
-    return pd.concat([table[missing.columns], missing], ignore_index=True)
+    table = table[missing.columns].round({"label": 2}).astype({"label": str})  # A score, too.
+    return pd.concat([table, missing], ignore_index=True)
 
 
 def _workers(result: Aggregation) -> pd.DataFrame:

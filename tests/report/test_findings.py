@@ -163,11 +163,16 @@ def test_models_stand_beside_the_people(crowd, tmp_path):
 
 
 @pytest.mark.parametrize("top", [5, 100])
-def test_ratings_have_scores(top):
+def test_ratings_have_scores(top, tmp_path):
     rng = np.random.default_rng(0)
     given = pd.DataFrame({"task": np.arange(240) // 4, "worker": np.arange(240) % 4})
     given["label"] = (top * (given.task / 60 + rng.normal(0, 0.1, 240))).round().clip(1, top)
-    report = cl.write_report(given, None, kind="rating")
+    report = cl.write_report(given, tmp_path, kind="rating", confidence=0.99)
+    assert (
+        len(pd.read_excel(tmp_path / "tables.xlsx", "review", engine="openpyxl"))
+        == len(report.review)
+        > 0
+    )
     assert report.labels.score.corr(report.labels.task.astype(int)) > 0.9
     assert f"({report.labels.low[0]:.4g} to {report.labels.high[0]:.4g})" in report.html
     assert "Leniency" in report.html and "nan" not in report.html
@@ -178,7 +183,7 @@ def test_questions_of_different_kinds_share_the_files(crowd, tmp_path):
     form = {q: cl.read_labels(form, label=q) for q in ("label", "size")}
     report = cl.write_report(form, tmp_path, kind={"size": "rating"})
     assert [part.aggregation.kind for part in report.questions.values()] == ["class", "rating"]
-    written = pd.read_excel(tmp_path / "tables.xlsx", "labels").groupby("question").score.count()
+    written = pd.read_csv(tmp_path / "labels.csv").groupby("question").score.count()
     assert written.to_dict() == {"label": 0, "size": 300}
 
 
