@@ -4,6 +4,7 @@ tasks: 30
 sizes: [5]
 budgets: [1.5, 30]
 loads: [50]
-runs: {uniform: 2, adaptive: 2, next_batch: 2}
+runs: 2
+other_runs: {next_batch: 2}
 batches: 2
 seed: 1
