@@ -154,12 +154,12 @@ def ascend(
         met[0] = max(trial, met[0], key=lambda each: each.height)
         return -trial.height, -trial.gradient @ axes
 
-    def give_up(_step: Any, /) -> None:
+    def give_up(xk: Any) -> None:
         heights.append(best := met[0].height)
         if len(heights) > _WINDOW and best + _PATIENCE * (best - heights[-1 - _WINDOW]) < goal:
             raise StopIteration
 
     options: Any = {"maxfun": iterations, "gtol": tolerance, "ftol": 0, "maxcor": 30}
-    start = np.zeros(len(axes))
+    start: Any = np.zeros(len(axes))
     found = minimize(depth, start, method="L-BFGS-B", jac=True, callback=give_up, options=options)
     return met[0], bool(np.abs(found.jac).max() <= tolerance)
