@@ -35,7 +35,7 @@ def try_audits(data: Dataset, sizes: Iterable[int], runs: int, rng: Seed = 0) ->
         _checks.count("an audit's size", size, 0, len(before.labels) - 1)
 
     def run(stream: np.random.Generator) -> list[tuple[float, ...]]:
-        rows = []
+        rows: list[tuple[float, ...]] = []
         for size in sizes:
             sample = audit_sample(before, size, stream)
             audit = sample.assign(label=sample["task"].map(truth))

@@ -121,7 +121,7 @@ def count_draws(chances: Floats, audited: Audited, scale: float) -> Floats:
             odds, weights = _binned(chance_of, weight * rows)
             log_density += weights @ np.log(_shifted(odds, sign * _SHIFTS))
         # The chances were refitted to this audit under the prior, which must not count twice.
-        scale *= 1 + scale**2 * (weight @ noise)
+        scale *= 1 + scale**2 * float(weight @ noise)
     log_density -= 2.5 * np.log1p((_SHIFTS / scale) ** 2 / 4)
     density = np.exp(log_density - log_density.max()) + 1e-300
     shifts = np.interp(_LEVELS, (density.cumsum() - density / 2) / density.sum(), _SHIFTS)

@@ -110,7 +110,7 @@ class Fitter:
         compared = np.bincount(votes.worker, (sizes > 1)[votes.task], votes.n_workers)
         voice = 1 / (1 + compared / (2 * strengths.accuracy))  # The weights of a hierarchical mean.
         spare = (1 - weight) * (sizes[cells[0]] == 1)  # A test counts in full toward an accuracy.
-        extra = strengths.accuracy + np.bincount(takers, spare, votes.n_workers)
+        extra = strengths.accuracy + np.bincount(takers, spare, votes.n_workers).astype(float)
         shares = normalise(labelled @ belief + np.ones((1, votes.n_classes)))[0]
         prior = _LABELS * _prior_confusion(_label_shares(tally))
         tilt, habit = np.ones(votes.n_workers), np.ones((votes.n_workers, votes.n_classes))

@@ -8,7 +8,7 @@ A likelihood ratio does not depend on how the tasks were chosen.
 
 import numpy as np
 
-from crowdlib._types import Bools
+from crowdlib._types import Bools, Floats
 from crowdlib.labels.tally import gold_tasks, row_maxima, vote_counts
 from crowdlib.labels.votes import Votes
 
@@ -22,7 +22,9 @@ def guessing(votes: Votes, known: Bools) -> bool:
     `known` is task by class: the accepted answers. They can show skill that agreement does not.
     """
     shares = (np.bincount(votes.label, minlength=votes.n_classes) + 1e-9) / max(len(votes), 1)
-    scores = np.log(shares) + np.log1p(_WEAKEST / (1 - _WEAKEST) / shares) * vote_counts(votes)
+    scores: Floats = np.log(shares) + np.log1p(_WEAKEST / (1 - _WEAKEST) / shares) * vote_counts(
+        votes
+    )
     top = row_maxima(scores)
     log_ratio = np.sum(top[:, 0] + np.log(np.einsum("tk->t", np.exp(scores - top))))
     if not len(votes) or log_ratio + len(votes) * np.log1p(-_WEAKEST) > -np.log(_ODDS):

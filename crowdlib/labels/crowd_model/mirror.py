@@ -46,5 +46,5 @@ def _as_if_real(crowd: Confusions) -> Floats:
     votes = crowd.tally.votes
     skill = skills(crowd.recalls)[votes.worker] ** 2
     sharing = Sharing.at(1, skill.mean())
-    power = sharing.power(np.bincount(votes.task, skill, votes.n_tasks))
+    power = sharing.power(np.bincount(votes.task, skill, votes.n_tasks).astype(float))
     return sharing.blur(softmax(np.log(crowd.belief + 1e-300) * power[:, None]), crowd.prevalence)
