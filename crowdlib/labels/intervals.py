@@ -17,7 +17,7 @@ import pandas as pd
 from crowdlib._types import Bools, Floats, Ints
 
 # Scales of the shift's prior, which is Student's t with 4 degrees of freedom.
-ACCURACY_SHIFT, CLASS_SHIFT = 0.45, 1.0
+ACCURACY_SHIFT, CLASS_SHIFT = 0.45, 1.4
 
 _HELD_OUT = 0.9  # An audited answer counts for less, since the same audit also chose the answers.
 _SHIFTS = np.linspace(-8, 8, 321)

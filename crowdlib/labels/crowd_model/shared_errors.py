@@ -29,7 +29,7 @@ DAMPING = 0.8
 MISLEADING = 0.15  # The share of tasks, for a crowd of no skill.
 _CORRELATION = 0.1  # Of two workers' errors on one task.
 # The weights of the prevalence, the confusion matrices, the weighted vote and the plain vote.
-INDEPENDENT, SHARED = np.array([1.0, 1, 0, 0]), np.array([0.25, 0.25, 0.45, 0.3])
+INDEPENDENT, SHARED = np.array([1.0, 1, 0, 0]), np.array([0.15, 0.15, 0.45, 0.4])
 
 _MODEL_ERROR = 0.01  # How far the measured correlation strays from 0 on large independent crowds.
 _DEEP = 20  # A task with more labels than this tells no more about the other tasks.
