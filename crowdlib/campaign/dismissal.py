@@ -120,7 +120,7 @@ def judge(
 ) -> float:
     """Return the money that one more check is expected to save, or DISMISS.
 
-    A learner who is `teachable` is worth what the campaign's money has been buying.
+    A learner who is `teachable` is worth what money has been buying, less the guessers' share.
     """
     settings, model, staff = records.settings, market.fit.model, staff_size(market, records)
     unseen, chance = len(records.tasks) - len(worker.seen), 1 / len(settings.classes)
@@ -136,7 +136,7 @@ def judge(
     for case, (share, accuracy) in enumerate(_cases(market.fit, belief)):
         own = max(accuracy - chance, 0) ** 2
         if teachable and learns(model) and case < 2:
-            accuracy, own = market.typical, market.price
+            accuracy, own = market.typical, market.price / model.rates.share[0]
         surplus = share * (ahead * (own - elsewhere) / (market.price + _ERROR**2) + hiring)
         if surplus >= 0:
             risk, kept = risk + surplus, kept + surplus * accuracy

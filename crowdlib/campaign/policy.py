@@ -99,10 +99,8 @@ def _spare(estimates: Estimates, kind: int) -> float:
 def _can_test(estimates: Estimates) -> bool:
     """Say whether a test leaves the tasks with no label their share of the money for teaching."""
     records, settings = estimates.records, estimates.records.settings
-    if (
-        float(records.free)
-        < _WORTH_TEACHING * staff_size(estimates.market, records) * settings.cost
-    ):
+    ahead = float(records.free) / settings.cost / staff_size(estimates.market, records)
+    if ahead < _WORTH_TEACHING:
         return False
     extra = float(records.budget) / len(records.tasks) - settings.cost
     share = _PACE * min(max(extra, 0), settings.cost)

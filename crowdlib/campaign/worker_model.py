@@ -23,7 +23,9 @@ from crowdlib.teaching.model import TeachingModel, WorkerClass
 
 _LEVELS = 0.94, 0.8, 0.6, 0.4, 0.2, 0.0  # Steady accuracies, from 0 for chance to 1 for perfect.
 _LATEST = 50_000  # The events from which learners are fitted.
-_FEWEST_GUESSERS = 0.1  # However good the workers so far, the next may be a guesser.
+# However good the workers so far, the next may be a guesser. Among learners the least share is half
+# of this, since a suspect gets no lessons, and then looks worse still.
+_FEWEST_GUESSERS = 0.1
 _PROOF = 3.0  # A difference in log-likelihood that decides between two models.
 
 
@@ -45,7 +47,7 @@ def fit_workers(settings: Settings, events: Ints, starts: Ints) -> tuple[Teachin
     first = max(int(np.searchsorted(starts, len(events) - _LATEST, side="right")) - 1, 0)
     events, starts = events[starts[first] :], starts[first:] - starts[first]
     model = likely_model(prices, events, starts)
-    guessers = WorkerClass.spammers(max(1 - model.rates.share[0], _FEWEST_GUESSERS), chance)
+    guessers = WorkerClass.spammers(max(1 - model.rates.share[0], _FEWEST_GUESSERS / 2), chance)
     model = replace(model, p_learn=tuple(model.rates.learn[0] * taught), classes=[guessers])
     rival, at_chance = _steady_likelihood(events, starts, chance), replace(model, p_guess=chance)
     lead, lead_at_chance = (
