@@ -75,8 +75,8 @@ class FixedRoutine:
 
     def __init__(self, crowd: SimulatedCrowd, allocator: Requester, **changes: Any) -> None:
         self.spent, self._crowd, self._allocator = 0.0, crowd, allocator
-        routine = {"repeats": 2, "gold_every": 10, "refresh": "never", "dismiss_below": 0.7}
-        tutorial = Tutorial(crowd.world.model, **routine | {"grace": 3} | changes)
+        options: dict[str, Any] = {"refresh": "never", "grace": 3} | changes
+        tutorial = Tutorial(crowd.world.model, 2, gold_every=10, dismiss_below=0.7, **options)
         self._tutors: dict[int, Any] = defaultdict(tutorial.start)
         self._open: dict[int, Step] = {}
         self._answers: list[tuple[int, int, int]] = []
@@ -161,7 +161,8 @@ def _outcome(crowd: SimulatedCrowd, method: str, size: float, seed: int) -> tupl
         routine = FixedRoutine(crowd, FixedOverlap(tasks, int(size)), **_ROUTINES[method])
         crowd.run(routine)
         return routine.spent / tasks, routine.accuracy()
-    job = crowd.job | {"rng": seed, "expires": None, "budget": round(size * tasks, 9)}
+    job = crowd.job
+    job.update(rng=seed, expires=None, budget=round(size * tasks, 9))
     if method == "allocation only":
         job |= {"gold": None, "budget": round(size * tasks * cost, 9)}
     if method == "teaching only":
