@@ -18,7 +18,8 @@ from crowdlib.labels.tally import Tally, gold_tasks, normalise
 
 _KNOWS = 0.6  # Before any label, a crowd is taken to know this share of answers, and guess others.
 _LABELS = 10.0  # The labels per class that this is worth.
-_TASKS = 30.0  # The tasks per class that the prior on the prevalence is worth.
+_TASKS = 200.0  # The tasks per class that the prior on the prevalence is worth at most.
+_UNEVEN = 0.1  # The variance of that prior grows by this share of its squared distance from even.
 _LONE = 10.0  # Tasks with one label weigh at most this many times the others.
 
 
@@ -112,13 +113,15 @@ class Fitter:
         spare = (1 - weight) * (sizes[cells[0]] == 1)  # A test counts in full toward an accuracy.
         extra = strengths.accuracy + np.bincount(takers, spare, votes.n_workers).astype(float)
         shares = normalise(labelled @ belief + np.ones((1, votes.n_classes)))[0]
+        # Errors even the labels out, so uneven shares understate how uneven the classes are.
+        imagined = 1 / (1 / (_TASKS * len(shares)) + _UNEVEN * len(shares) * shares.var())
         prior = _LABELS * _prior_confusion(_label_shares(tally))
         tilt, habit = np.ones(votes.n_workers), np.ones((votes.n_workers, votes.n_classes))
         counts = np.empty((len(tally.worker), votes.n_classes))
 
         iterations, moved = 0, np.inf
         while moved > self.tolerance and iterations < self.max_iterations:
-            prevalence = normalise((labelled @ belief + _TASKS * len(shares) * shares)[None])[0]
+            prevalence = normalise((labelled @ belief + imagined * shares)[None])[0]
             tally.count(belief if weight == 1 else _scaled(belief, lone, weight), counts)
             crowd = normalise(tally.by_label(counts, voice) + prior)
             centre = tilted(prevalence @ np.diag(crowd), self.expected)
