@@ -12,7 +12,7 @@ from crowdlib import _checks
 from crowdlib.labels import intervals
 from crowdlib.labels.coding import LOST_LABELS, Coded, code_labels
 from crowdlib.labels.export import Labels
-from crowdlib.labels.kinds.answers import Answers
+from crowdlib.labels.kinds.answers import Solution
 from crowdlib.labels.kinds.classes import METHODS, answer_classes
 from crowdlib.labels.kinds.ratings import answer_ratings
 from crowdlib.labels.kinds.ticks import answer_ticks
@@ -21,7 +21,7 @@ from crowdlib.labels.result import Aggregation
 from crowdlib.tables.ids import positions
 from crowdlib.tables.known import Known
 
-_KINDS: dict[str, Callable[..., Answers]] = {
+_KINDS: dict[str, Callable[..., Solution]] = {
     "class": answer_classes,
     "rating": answer_ratings,
     "multiple": answer_ticks,

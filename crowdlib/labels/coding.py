@@ -15,7 +15,7 @@ import pandas as pd
 
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.export import Labels
-from crowdlib.labels.kinds.choosing import GRADES, Choice, choose, is_short, nearest, numbers
+from crowdlib.labels.kinds.choosing import GRADES, KindChoice, choose, is_short, nearest, numbers
 from crowdlib.labels.predictions import (
     ByTask,
     Models,
@@ -68,7 +68,7 @@ class Coded:
     export: Labels | None = None
     models: dict[Any, ByTask] = field(default_factory=dict)
     content: "ByTask | None" = None
-    choice: Choice = field(default=Choice("class"))
+    choice: KindChoice = field(default=KindChoice("class"))
     columns: "Names | None" = None
     given: tuple[pd.DataFrame, ...] = ()
 

@@ -13,7 +13,7 @@ from crowdlib.labels.intervals import Audited
 from crowdlib.tables.ids import Names, listing, positions
 
 
-class Answers(NamedTuple):
+class Solution(NamedTuple):
     """The parts of an `Aggregation` that depend on the kind, without the names of tasks or workers.
 
     The accuracy rests on the `claimed` confidence, and on which `audited` answers were right.

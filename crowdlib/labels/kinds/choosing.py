@@ -19,7 +19,7 @@ _Z = 2.5  # The standard errors by which it must be beaten.
 _UNMATCHED = 0.25  # Krippendorff's alpha below which exact matches are too rare to be classes.
 
 
-class Choice(NamedTuple):
+class KindChoice(NamedTuple):
     """The `kind`; `why`, unless it goes without saying; and what the caller or export `said`."""
 
     kind: str
@@ -34,32 +34,32 @@ def choose(
     listed: "Names | None",
     kind: str | None,
     said: str | None,
-) -> Choice:
+) -> KindChoice:
     """Return the caller's `kind`, or what the export `said`, or what these votes show.
 
     The votes are sorted by task. `names` are their labels, and `listed` the caller's classes.
     """
     if kind == "class" or not len(names):
-        return Choice("class", said=kind or said)
+        return KindChoice("class", said=kind or said)
     words = names[np.isnan(numbers(names))]
     ordered = not len(words) or (listed is not None and np.all(positions(names, listed) >= 0))
     if (said := kind or said) == "rating" and not ordered:
         why = f"Ratings such as {listing(words, 3)} need `classes`, to list the scale in order."
         if kind:
             raise ValueError(why)
-        return Choice("class", f"{why} They were taken as classes.", said)
+        return KindChoice("class", f"{why} They were taken as classes.", said)
     if said == "multiple" and not any(map(split, as_texts(names))):
-        return Choice("class", "Nobody ticked any box.", said)
+        return KindChoice("class", "Nobody ticked any box.", said)
     if said:
-        return Choice(said, said=said)
+        return KindChoice(said, said=said)
     barred = [] if ordered else [name for name in as_texts(words) if "|" in name]
     if barred and _recombined(barred, names):
-        return Choice("multiple", "The labels were taken as ticked boxes, joined by |.")
+        return KindChoice("multiple", "The labels were taken as ticked boxes, joined by |.")
     if barred:
         why = f"Labels such as {listing(barred, 1)} were taken as whole classes."
-        return Choice("class", f'{why} If they are ticked boxes, give kind="multiple".')
+        return KindChoice("class", f'{why} If they are ticked boxes, give kind="multiple".')
     if not ordered or len(names) < 3:
-        return Choice("class")
+        return KindChoice("class")
     values = (
         scale(names)
         if listed is None or not len(words)
@@ -72,8 +72,8 @@ def choose(
         why = "The labels were taken as ratings, since disagreements fall on neighbours."
     else:
         why = "The numbers were taken as classes, since the votes do not show them to be a scale."
-        return Choice("class", "" if len(words) else f'{why} If they are, give kind="rating".')
-    return Choice("rating", f'{why} If they are not, give kind="class".')
+        return KindChoice("class", "" if len(words) else f'{why} If they are, give kind="rating".')
+    return KindChoice("rating", f'{why} If they are not, give kind="class".')
 
 
 def numbers(labels: "Names | pd.Series[Any]") -> Floats:

@@ -13,7 +13,7 @@ from crowdlib.labels.coding import Coded
 from crowdlib.labels.confusion import dawid_skene, majority_vote
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.crowd_model.fitting import known_answers
-from crowdlib.labels.kinds.answers import Answers, miss_costs
+from crowdlib.labels.kinds.answers import Solution, miss_costs
 from crowdlib.labels.models import describe_models, model_notes, sources
 from crowdlib.labels.one_coin import Estimate, mean_field
 from crowdlib.labels.scoring import leaders
@@ -27,7 +27,7 @@ DOUBT = 0.1  # The other methods can be certain, which no shift in log-odds woul
 _GUESSING = "The workers agree no more than chance, so the answers are little better than guesses."
 
 
-def answer_classes(coded: Coded, method: str, miss_cost: Any, **options: Any) -> Answers:
+def answer_classes(coded: Coded, method: str, miss_cost: Any, **options: Any) -> Solution:
     """Return the answers of this method."""
     votes, costs = coded.votes, miss_costs(miss_cost, coded.classes)
     if method != "crowdlib":
@@ -56,14 +56,14 @@ def from_probabilities(
     held_out: Floats,
     costs: Floats,
     claimed: Floats | None = None,
-) -> Answers:
+) -> Solution:
     """Return the least costly classes. The accuracy rests on `claimed`, if that is given."""
     claimed = probabilities if claimed is None else claimed
     votes, best, known = coded.votes, leaders(probabilities * costs), coded.is_known
     answer, guess = best.argmax(axis=1), leaders(held_out * costs).argmax(axis=1)
     chosen, rows = (np.arange(len(answer)), answer), coded.is_audit
     audit = intervals.Audited(held_out, coded.audit[rows], coded.audit_weight[rows])
-    return Answers(
+    return Solution(
         labels=coded.classes[answer].infer_objects(),
         probabilities=pd.DataFrame(probabilities, columns=coded.classes, copy=False),
         confidence=probabilities[chosen],

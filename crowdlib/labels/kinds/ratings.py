@@ -12,7 +12,7 @@ from crowdlib.labels.coding import Coded
 from crowdlib.labels.crowd_model.confusions import Fitter, first_belief
 from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.intervals import Audited
-from crowdlib.labels.kinds.answers import Answers, miss_costs
+from crowdlib.labels.kinds.answers import Solution, miss_costs
 from crowdlib.labels.kinds.choosing import nearest, numbers, scale
 from crowdlib.labels.kinds.classes import answer_classes, from_probabilities
 from crowdlib.labels.kinds.normal import Normal
@@ -27,7 +27,7 @@ _COMPARED = 100_000  # The votes on which the two likelihoods of a short scale a
 _FLATTERY = 0.02  # What confusion matrices gain, in log-likelihood a vote, by fitting more freely.
 
 
-def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 200) -> Answers:
+def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 200) -> Solution:
     """Return scores, and grades by whichever likelihood predicts the votes better."""
     votes, values, known = coded.votes, scale(coded.classes), coded.is_known
     if coded.wide and miss_cost:
@@ -128,7 +128,7 @@ def _long(
     moments: tuple[Floats, Floats],
     audit: Floats,
     held_out: tuple[Floats, Floats],
-) -> Answers:
+) -> Solution:
     """Describe a long scale by its even levels, and count a score as right if it is near."""
     votes, rows, size = coded.votes, coded.is_audit, len(fit.points)
     values = numbers(coded.classes)
@@ -153,8 +153,8 @@ def _long(
 
 
 def _with_fit(
-    answers: Answers, coded: Coded, fit: RatingFit, models: dict[Any, Floats], settled: Any
-) -> Answers:
+    answers: Solution, coded: Coded, fit: RatingFit, models: dict[Any, Floats], settled: Any
+) -> Solution:
     """Add the fit, each model's accuracy, and the ratings that the head start saves."""
 
     def right(said: Floats, moments: Any) -> Floats:

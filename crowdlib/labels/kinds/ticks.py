@@ -10,7 +10,7 @@ from crowdlib._jit import kernel
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.coding import Coded
 from crowdlib.labels.intervals import Audited, class_table
-from crowdlib.labels.kinds.answers import Answers, miss_costs
+from crowdlib.labels.kinds.answers import Solution, miss_costs
 from crowdlib.labels.kinds.classes import DOUBT, estimate
 from crowdlib.labels.kinds.pooling import head_start, model_table, predictions
 from crowdlib.labels.kinds.tick_fit import (
@@ -28,7 +28,7 @@ from crowdlib.tables.ids import Names, as_texts, positions
 from crowdlib.tables.ticks import join, split
 
 
-def answer_ticks(coded: Coded, method: str, miss_cost: Any, max_iterations: int = 200) -> Answers:
+def answer_ticks(coded: Coded, method: str, miss_cost: Any, max_iterations: int = 200) -> Solution:
     """Return each option's probability, and the options that it pays to tick."""
     assert coded.columns is not None
     votes, options, rows = coded.votes, coded.columns, coded.is_audit
@@ -67,7 +67,7 @@ def _describe(
     claimed: Floats,
     held_out: Floats,
     flags: Any,
-) -> Answers:
+) -> Solution:
     """Settle the known tasks, and describe the `chances`. Accuracy rests on the `claimed` ones."""
     votes, known, weight = coded.votes, coded.is_known, coded.audit_weight[coded.is_audit]
     chances[coded.is_audit] = audit
@@ -77,7 +77,7 @@ def _describe(
     workers = accuracy_table(votes, right, known)[0]
     ticks = np.bincount(votes.worker, boxes.sum(axis=1)[votes.label], votes.n_workers)
     by_option = Audited(held_out, audit > 0, weight)
-    return Answers(
+    return Solution(
         labels=_joined(chosen, coded.columns),
         probabilities=pd.DataFrame(chances, columns=coded.columns, copy=False),
         confidence=confidence,
