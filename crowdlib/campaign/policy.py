@@ -20,7 +20,7 @@ _RETESTS = 1 / 3, 1 / 20
 _IGNORANT = 0.25  # A retest says most about lessons if the worker knows the rule less often.
 
 
-class Choice(NamedTuple):
+class Decision(NamedTuple):
     """An event's kind, task and rule, or else "wait" or "done". Three kinds have a `reason`."""
 
     kind: str
@@ -29,31 +29,31 @@ class Choice(NamedTuple):
     reason: str | None = None
 
 
-def choose(estimates: Estimates, worker: WorkerRecord) -> Choice:
+def choose(estimates: Estimates, worker: WorkerRecord) -> Decision:
     """Return the next step for a worker who has no open assignment."""
     records, last = estimates.records, worker.last
     if records.budget - records.spent < records.prices[WORK]:
-        return Choice("done", reason="The budget is spent.")
+        return Decision("done", reason="The budget is spent.")
     if records.free < records.prices[WORK]:
-        return Choice("wait", reason="The rest of the budget is set aside for open assignments.")
+        return Decision("wait", reason="The rest of the budget is set aside for open assignments.")
     task = _best_task(estimates.worth, worker)
     if task is None:
-        return Choice("done", reason="No open task is left that this worker has not seen.")
+        return Decision("done", reason="No open task is left that this worker has not seen.")
     belief = estimates.belief(worker)
     kind, rule = _advice(estimates, worker, belief)
     if kind == TEACH and last and records.settings.teaches(rule) and _spare(estimates, TEACH) >= 0:
-        return Choice("teach", last.task, rule)
+        return Decision("teach", last.task, rule)
     gold = _unseen_gold(estimates, worker, rule) if kind == TEST else None
     gold_left = len(worker.seen_gold) < len(records.answers)
     teachable = gold is not None or (kind == WORK and gold_left)
     saving = judge(estimates.market, records, worker, belief, teachable)
     if saving == DISMISS:
-        return Choice("reject", reason=_reason(estimates, worker))
+        return Decision("reject", reason=_reason(estimates, worker))
     if gold is not None and _can_test(estimates):
-        return Choice("test", gold, rule)
+        return Decision("test", gold, rule)
     if saving > (_SPARE_LABEL if estimates.ample else 1) and _can_test(estimates):
         task = _best_task(np.where(estimates.worth == CLOSED, CLOSED, estimates.confidence), worker)
-    return Choice("work", task)
+    return Decision("work", task)
 
 
 def _advice(estimates: Estimates, worker: WorkerRecord, belief: Floats) -> tuple[int, int]:

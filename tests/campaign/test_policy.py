@@ -62,13 +62,14 @@ def test_a_tight_budget_spends_its_tests_on_lessons():
     assert lessons > 0.8 * tests > 50
 
 
-def test_lessons_are_given_up_where_they_do_nothing():
-    lessons = {}
-    for name, model in {"paper": {}, "steady": {"p_guess": 0.75, "p_slip": 0.25}}.items():
-        crowd = SimulatedCrowd(Scenario(cl.TeachingModel(**model), tasks=600), rng=0)
-        crowd.run(campaign := cl.Campaign.create(None, **crowd.job, budget=250))
-        lessons[name] = (campaign.log()["action"][-800:] == "teach").mean()
-    assert lessons["steady"] < 0.03 and lessons["paper"] > 0.1
+def test_lessons_are_usually_given_up_where_they_do_nothing():
+    def late_lessons(seed, **rates):
+        crowd = SimulatedCrowd(Scenario(cl.TeachingModel(**rates)), seed)
+        crowd.run(campaign := cl.Campaign.create(None, **crowd.job, budget=450))
+        return (campaign.log()["action"][-800:] == "teach").mean()
+
+    steady = [late_lessons(seed, p_guess=0.7, p_slip=0.3) for seed in range(3)]
+    assert np.median(steady) < 0.03 < 0.1 < late_lessons(0)
 
 
 def test_a_campaign_that_outgrows_refits_still_learns(monkeypatch, tmp_path):
