@@ -112,8 +112,10 @@ def _can_retest(estimates: Estimates, worker: WorkerRecord, rule: int) -> bool:
     records = estimates.records
     extra = float(records.budget) / records.settings.cost - 2 * len(records.tasks)
     most = min(_RETESTS[0] * records.paid[TEACH], _RETESTS[1] * extra)
-    wanted = estimates.market.fit.wants_retests and records.retests + 1 <= most
-    return wanted and 2 * worker.tests < len(records.gold_by_rule[rule]) and _can_test(estimates)
+    if not estimates.market.fit.wants_retests or records.retests + 1 > most:
+        return False
+    unseen = _unseen_gold(estimates, worker, rule) is not None
+    return unseen and 2 * worker.tests < len(records.answers) and _can_test(estimates)
 
 
 def _reason(estimates: Estimates, worker: WorkerRecord) -> str:
