@@ -1,6 +1,7 @@
 """A teaching log, read into the events that kernels use. docs/fitting.md gives the format."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -178,7 +179,8 @@ def _column(frame: pd.DataFrame, name: str, source: str) -> _Column:
 
 def _text(value: Any) -> str:
     several = isinstance(value, list | tuple | set | frozenset | np.ndarray)
-    return "+".join(map(as_text, value)) if several else as_text(value).strip()
+    text = "+".join(map(as_text, value)) if several else as_text(value).strip()
+    return unicodedata.normalize("NFC", text)
 
 
 def _whole(text: str) -> str:
