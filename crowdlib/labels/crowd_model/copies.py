@@ -11,42 +11,64 @@ import numpy as np
 
 from crowdlib._jit import kernel
 from crowdlib._types import Floats, Ints
-from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_belief
+from crowdlib.labels.crowd_model.confusions import Fitter, first_belief
 from crowdlib.labels.tally import Tally, arrange
+from crowdlib.labels.votes import Votes
 
 _BUSIEST = 1_000  # Workers who are compared. The table of pairs grows as their square.
 _NEIGHBOURS = 60  # The later votes on its task with which a vote is compared.
-_GROUPS = 10  # The most groups that are tried, since each costs a fit.
+_GROUPS, _TASKS = 20, 5_000  # The most groups that are tried, and tasks on which one is.
 _TOGETHER = 0.1  # The least share of a worker's tasks on which a copy could matter.
 _Z = 3.0  # Standard errors, for a test that is repeated over every pair.
 
 
-def merge_copies(crowd: Confusions, refit: Fitter) -> tuple[Confusions, Ints, Ints]:
-    """Count each suspect group as one worker, if that is the more probable account of the votes.
+def merge_copies(tally: Tally, fitter: Fitter) -> tuple[Tally, Ints, Ints]:
+    """Count each group of copies as one worker.
+
+    Returns the votes that remain, their rows, and whom each worker counts as.
+    """
+    rows, copied = np.arange(len(tally.votes)), np.arange(tally.votes.n_workers)
+    for group in _suspects(tally):
+        if _are_copies(_tasks_of(tally.votes, group), group, fitter):
+            kept = _one_vote_each(tally.votes, group)[0]
+            tally, rows, copied[group] = (
+                _as_one(tally.votes.take(kept), group),
+                rows[kept],
+                group[0],
+            )
+    return tally, rows, copied
+
+
+def _are_copies(votes: Votes, group: Ints, fitter: Fitter) -> bool:
+    """Say whether copying is the more probable account of these votes.
 
     Good workers agree closely too, and share some of their errors. So the group must also differ
     surely less than a third as often as independent workers with its confusion matrix would.
-
-    Returns the fit, the rows of the votes that remain, and whom each worker counts as.
     """
-    rows, copied = np.arange(len(crowd.tally.votes)), np.arange(crowd.tally.votes.n_workers)
-    for group in _suspects(crowd.tally):
-        votes, (kept, others, slips) = crowd.tally.votes, _one_vote_each(crowd.tally, group)
-        names = copied.copy()
-        names[group] = group[0]
-        tally = arrange(replace(votes, worker=names[votes.worker]).take(kept), None)
-        merged = refit(tally, first_belief(tally))
-        own = np.flatnonzero(tally.votes.worker == group[0])
-        same = np.sum(merged.belief[tally.votes.task[own]] * merged.chances[tally.answer[own]], 1)
-        rate = (slips + 1) / (others.sum() + 2)
-        gain = merged.log_likelihood() - crowd.log_likelihood()
-        gain += (others.sum() - slips) * np.log1p(-rate) + slips * np.log(
-            rate / (votes.n_classes - 1)
-        )
-        gain -= (len(group) - 1) * np.log(len(copied))  # Each might have copied anyone.
-        if gain > 0 and slips + _Z * np.sqrt(slips + 1) < others @ (1 - same) / 3:
-            crowd, rows, copied = merged, rows[kept], names
-    return crowd, rows, copied
+    kept, others, slips = _one_vote_each(votes, group)
+    plain, tally = arrange(votes, None), _as_one(votes.take(kept), group)
+    fitter = replace(fitter, known=plain.gold)
+    apart, merged = (fitter(each, first_belief(each)) for each in (plain, tally))
+    own = np.flatnonzero(tally.votes.worker == group[0])
+    same = np.sum(merged.belief[tally.votes.task[own]] * merged.chances[tally.answer[own]], axis=1)
+    rate = (slips + 1) / (others.sum() + 2)
+    gain = merged.log_likelihood() - apart.log_likelihood()
+    gain += (others.sum() - slips) * np.log1p(-rate) + slips * np.log(rate / (votes.n_classes - 1))
+    gain -= (len(group) - 1) * np.log(votes.n_workers)  # Each might have copied anyone.
+    return bool(gain > 0 and slips + _Z * np.sqrt(slips + 1) < others @ (1 - same) / 3)
+
+
+def _tasks_of(votes: Votes, group: Ints) -> Votes:
+    """Return all the votes on the group's tasks, or on `_TASKS` of those, renumbered."""
+    tasks = np.unique(votes.task[np.isin(votes.worker, group)])
+    tasks = tasks[:: len(tasks) // _TASKS + 1]
+    part = votes.take(np.flatnonzero(np.isin(votes.task, tasks)))
+    return replace(part, task=np.searchsorted(tasks, part.task), n_tasks=len(tasks))
+
+
+def _as_one(votes: Votes, group: Ints) -> Tally:
+    worker = np.where(np.isin(votes.worker, group), group[0], votes.worker)
+    return arrange(replace(votes, worker=worker), None)
 
 
 def _suspects(tally: Tally) -> Iterator[Ints]:
@@ -79,12 +101,11 @@ def _suspects(tally: Tally) -> Iterator[Ints]:
         yield np.sort(busy[group == number])
 
 
-def _one_vote_each(tally: Tally, group: Ints) -> tuple[Ints, Ints, int]:
+def _one_vote_each(votes: Votes, group: Ints) -> tuple[Ints, Ints, int]:
     """Return the rows left when a group has one vote a task, its commonest answer.
 
     Also return the number of its other votes on each of its tasks, and how many of those differ.
     """
-    votes = tally.votes
     inside = np.isin(votes.worker, group)
     rows = np.flatnonzero(inside)
     cell = votes.task[rows] * votes.n_classes + votes.label[rows]

@@ -72,8 +72,8 @@ def fit_crowd(
 
     known = known_answers(gold, audit)
     run = Fitter(tolerance, max_iterations, known, prior)
-    crowd, rows, copied = merge_copies(run(tally, _resume(first_belief(tally), start)), run)
-    crowd = orient(crowd, audit, run) if len(votes) else crowd
+    counted, rows, copied = merge_copies(tally, run)
+    crowd = orient(run(counted, _resume(first_belief(counted), start)), audit, run)
     shift = 0.0 if by_vote is None else by_vote[tally.order][rows]
     head, scores = np.zeros((votes.n_tasks, votes.n_classes + 1)), None
     if predictions is not None or content is not None:
