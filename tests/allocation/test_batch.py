@@ -248,7 +248,7 @@ def test_buying_from_coin_flippers_soon_stops_and_says_why():
         if batch.empty:
             break
         table = pd.concat([table, batch.assign(label=rng.integers(2, size=len(batch)))])
-    assert len(table) < 15 * 300
+    assert len(table) < 30 * 300  # It takes 8 to 25 a task, by luck.
     assert "no more than chance" in batch.attrs["reason"]
     expert = cl.expert_tasks(table)
     assert expert.reason.value_counts().to_dict() == {"the workers agree no more than chance": 300}

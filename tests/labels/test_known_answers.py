@@ -78,7 +78,7 @@ def test_a_large_audit_gives_high_confidence_that_is_right_that_often(real_data)
 
 def test_audited_intervals_cover_and_beat_the_binomial_one():
     covered, shares, widths = [], [], []
-    for seed in range(40):
+    for seed in range(100):
         stream = np.random.default_rng(seed)
         skills, hard = stream.beta(8, 2, 25), stream.uniform(0, 0.6)
         data = cl.simulate_labels(skills, tasks=1200, labels_per_task=4, hard=hard, rng=stream)
@@ -89,7 +89,7 @@ def test_audited_intervals_cover_and_beat_the_binomial_one():
         covered.append(found.low <= real <= found.high)
         shares.append(holds(result.classes.loc[1], "share", truth.mean()))
         widths.append((found.high - found.low) / (plain.high - plain.low))
-    assert min(np.mean(covered), np.mean(shares)) >= 0.8  # Two standard errors below 0.9.
+    assert min(np.mean(covered), np.mean(shares)) >= 0.84  # Two standard errors below 0.9.
     assert np.mean(widths) < 0.95
 
 
