@@ -9,6 +9,8 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
+from tempfile import gettempdir
+from uuid import uuid4
 
 from jupyter_client import KernelManager
 from papermill import PapermillExecutionError
@@ -16,6 +18,8 @@ from papermill.cli import papermill
 
 QUIET = ["--log-level=ERROR", "--no-progress-bar", "--no-request-save-on-cell-execute"]
 KernelManager.transport.default_value = "ipc"  # No open port, and so no warning about one.
+# Kernels that start at once in one folder would otherwise pick the same socket files.
+KernelManager._ip_default = lambda _: str(Path(gettempdir(), f"kernel-{uuid4().hex}"))
 
 
 def run(folder, options, notebook):
