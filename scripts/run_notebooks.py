@@ -7,19 +7,16 @@ many notebooks, since importing papermill takes as long as running a small one.
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
-from functools import partial
+from functools import partial, partialmethod
 from pathlib import Path
 from tempfile import gettempdir
 from uuid import uuid4
 
-from jupyter_client import KernelManager
+from jupyter_client import AsyncKernelManager, KernelManager
 from papermill import PapermillExecutionError
 from papermill.cli import papermill
 
 QUIET = ["--log-level=ERROR", "--no-progress-bar", "--no-request-save-on-cell-execute"]
-KernelManager.transport.default_value = "ipc"  # No open port, and so no warning about one.
-# Kernels that start at once in one folder would otherwise pick the same socket files.
-KernelManager._ip_default = lambda _: str(Path(gettempdir(), f"kernel-{uuid4().hex}"))
 
 
 def run(folder, options, notebook):
@@ -29,6 +26,9 @@ def run(folder, options, notebook):
     draft = done.with_suffix(".running.ipynb")
     done.parent.mkdir(parents=True, exist_ok=True)
     done.unlink(missing_ok=True)
+    # Socket files open no port. Each kernel needs its own, and papermill has no option for that.
+    sockets = str(Path(gettempdir(), f"kernel-{uuid4().hex}"))
+    AsyncKernelManager.__init__ = partialmethod(KernelManager.__init__, transport="ipc", ip=sockets)
     try:
         # Naming /dev/stderr instead of "-" would reopen a log file, and so empty it.
         with redirect_stdout(sys.stderr):
