@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from crowdlib._types import Ints
 
@@ -42,9 +44,10 @@ def positions(values: Iterable[Any], names: Iterable[Any]) -> Ints:
     wanted, known = _index(values), _index(names)
     if not len(wanted):
         return np.zeros(0, np.intp)
-    if wanted.dtype == known.dtype and known.dtype != object:
+    if wanted.dtype == known.dtype and known.dtype.kind != "O":
         return known.get_indexer(wanted)
-    return as_texts(known).get_indexer(as_texts(wanted))
+    texts = (pa.array(as_texts(each), pa.large_string()) for each in (wanted, known))
+    return np.array(pc.index_in(*texts).fill_null(-1), np.intp)  # Several times faster than pandas.
 
 
 def factorize(column: "pd.Series[Any]") -> tuple[Names, Ints]:
