@@ -68,8 +68,8 @@ def buy(
     `error_cost` and `budget` are in the units of the prices.
     """
     tasks = rng.permutation(np.flatnonzero(room > 0))
-    first = value(tasks, 0)
-    order = np.argsort(-_rounded(first), kind="stable")
+    first = _rounded(value(tasks, 0))
+    order = np.argsort(-first, kind="stable")
     tasks, first = tasks[order], first[order]
     if staff is None:
         tasks, first = tasks[:size], first[:size]
@@ -106,7 +106,7 @@ def _table(value: Value, tasks: Ints, first: Floats, room: Ints | int, least: fl
         rows = np.flatnonzero((table[:, turn - 1] >= least) & (room > turn))
         if not len(rows):
             break
-        table[rows, turn] = np.minimum(value(tasks[rows], turn), table[rows, turn - 1])
+        table[rows, turn] = np.minimum(_rounded(value(tasks[rows], turn)), table[rows, turn - 1])
     return table
 
 
@@ -128,7 +128,7 @@ def _staffed(
     most = min(size, int(room.sum()))
     orders = Orders(np.full(most, -1), np.full(most, -1), np.zeros(most))
     limits = float(budget), float(error_cost), staff.turns
-    tasks = _rounded(table), room.astype(np.int64), starts, met
+    tasks = table, room.astype(np.int64), starts, met
     filled = _fill(tasks, workers, staff.group, limits, *orders) if most else 0
     return Orders(orders.task[:filled], orders.worker[:filled], orders.value[:filled])
 

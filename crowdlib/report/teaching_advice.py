@@ -215,7 +215,9 @@ def _classes(model: TeachingModel) -> pd.DataFrame:
         "taught": [float(model.accuracy(learnable[group], group)) for group in groups],
         "questions": [1 / leave - 1 if leave else np.inf for leave in rates.leave],
     }
-    table = pd.DataFrame(columns).sort_values("new", ascending=False, ignore_index=True)
+    table = pd.DataFrame(columns).sort_values(
+        "new", ascending=False, kind="stable", ignore_index=True
+    )
     if (numbered := table["class"].str.fullmatch(r"(level|class) \d+")).any():
         numbered |= table["class"] == "ordinary"
         table.loc[numbered, "class"] = [f"group {n + 1}" for n in range(numbered.sum())]

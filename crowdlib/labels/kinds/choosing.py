@@ -165,7 +165,7 @@ def _stand_out(met: Floats, chance: Floats, links: int) -> bool:
     near, near_chance = np.diag(met, 1), np.diag(chance, 1)
     far, far_chance = np.triu(met, 2).sum(), np.triu(chance, 2).sum()
     rate = (near.sum() + 1e-9) / near_chance.sum()
-    weakest = np.argsort((near + 1) / (near_chance + 1 / rate))[:links]
+    weakest = np.argsort((near + 1) / (near_chance + 1 / rate), kind="stable")[:links]
     seen, odds = near[weakest].sum(), near_chance[weakest].sum() / far_chance
     least = _CLOSER @ [odds * far, rate * near_chance[weakest].sum()]
     return bool(seen - least > _Z * np.sqrt(odds * (seen + far)))
