@@ -8,11 +8,11 @@ narrower than a binomial one because the model explains much of which answers ar
 """
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from crowdlib._types import Bools, Floats, Ints
 
@@ -24,7 +24,7 @@ _SHIFTS = np.linspace(-8, 8, 321)
 _BINS = 8  # Per unit of log-odds. Tasks in one bin are summed as one.
 _LEVELS = (np.arange(401) + 0.5) / 401
 _ORDERS = np.random.default_rng(0).random((2, len(_LEVELS))).argsort()
-_NOISE = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])[_ORDERS[0]]
+_NOISE = ndtri(_LEVELS)[_ORDERS[0]]
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def describe_models(coded: Coded, fit: CrowdFit | None) -> pd.DataFrame:
     Accuracy is measured as the result's own is, so an audit corrects it. If nothing has checked
     a model, its interval is from 0 to 1.
     """
-    rows, audited = {}, coded.audit.any(axis=1)
+    rows, audited = {}, coded.is_audit
     for name, said in _answers(coded, fit).items():
         assert fit is not None
         given, cells = said >= 0, (np.arange(len(said)), said)
@@ -98,4 +98,4 @@ def _answers(coded: Coded, fit: CrowdFit | None) -> dict[Any, Ints]:
 
 
 def _checked(coded: Coded) -> Bools:
-    return (np.bincount(coded.votes.task, minlength=len(coded.tasks)) > 0) | coded.audit.any(axis=1)
+    return (np.bincount(coded.votes.task, minlength=len(coded.tasks)) > 0) | coded.is_audit

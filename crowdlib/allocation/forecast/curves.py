@@ -5,11 +5,11 @@ The pilot's own accuracy, with its interval, is that of `aggregate`. Simulated p
 """
 
 from collections.abc import Iterable, Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit, ndtri
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
@@ -29,7 +29,7 @@ _MISMATCH = 0.5  # The standard deviation, in log-odds, of a pilot's accuracy ab
 _GAIN_ERROR = 0.5  # The standard deviation of the logarithm of a real gain over a simulated one.
 _DRIFT = 0.25  # Of the log-odds of accuracy, far from the pilot's budget.
 _LEVELS = (np.arange(1001) + 0.5) / 1001
-_NORMAL = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
+_NORMAL = ndtri(_LEVELS)
 _LADDER = np.array([0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 70])
 _VERDICTS = ["out of reach", "unlikely", "likely", "within reach"]
 
@@ -101,14 +101,14 @@ def forecast(
     fits = np.log(chances) - ((present - simulated[:, 0]) / _MISMATCH) ** 2 / 2
     simulated = simulated[(fits + stream.gumbel(size=fits.shape)).argmax(axis=1)]
     error, luck = (stream.permutation(_NORMAL)[:, None] for _ in range(2))
-    before, now = _expit(simulated[:, :1]), _expit(present)
+    before, now = expit(simulated[:, :1]), expit(present)
     rise = (simulated[:, 1:] - simulated[:, :1]) * np.exp(_GAIN_ERROR * error)
     # Where the pilot has more errors than its simulation, more labels do not mend the excess.
     mended = np.minimum((1 - now) / (1 - before), np.inf if independent == 1 else 1)
-    gain = mended * (_expit(simulated[:, :1] + rise) - before)
+    gain = mended * (expit(simulated[:, :1] + rise) - before)
     # Other labels bring other luck: in the answers that they flip, and in who is seen to be good.
     flips = 2 * abs(gain) / tasks / (now * (1 - now) + 1 / tasks) ** 2
-    draws = _expit(_logit(now + gain) + luck * np.sqrt(flips + np.minimum(rise**2, _DRIFT**2)))
+    draws = expit(_logit(now + gain) + luck * np.sqrt(flips + np.minimum(rise**2, _DRIFT**2)))
     found = np.quantile(draws, [0.5, 0.05, 0.95], axis=0).reshape(3, 2, -1)
     middle, low, high = np.maximum.accumulate(found, axis=2).reshape(3, -1)
     rows = {"policy": np.repeat(POLICIES, len(budgets)), "labels_per_task": np.tile(budgets, 2)}
@@ -221,12 +221,7 @@ def _present(result: Aggregation, fit: Fit, tasks: int) -> Floats:
 
 
 def _logit(share: Floats) -> Floats:
-    share = np.clip(share, 1e-6, 1 - 1e-6)
-    return np.asarray(np.log(share / (1 - share)))
-
-
-def _expit(log_odds: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-log_odds)))
+    return np.asarray(logit(np.clip(share, 1e-6, 1 - 1e-6)))
 
 
 def _need(curve: pd.DataFrame, column: str, target: float) -> float:
