@@ -19,9 +19,9 @@ import crowdlib as cl
 from benchmarks.sets import real_sets, show
 from benchmarks.timing import seconds
 from crowdlib.experiments.grading import coded_truth, grade, thin
-from crowdlib.labels.coding import code_labels
-from crowdlib.labels.confusion import dawid_skene
+from crowdlib.labels.coding.encode import code_labels
 from crowdlib.labels.crowd_model import calibration, fit_crowd, shared_errors
+from crowdlib.labels.methods import dawid_skene
 
 
 @cache

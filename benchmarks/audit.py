@@ -15,7 +15,7 @@ import crowdlib as cl
 from benchmarks.sets import real_sets, show
 from crowdlib.experiments.grading import coded_truth
 from crowdlib.labels import intervals as claims
-from crowdlib.labels.coding import code_labels
+from crowdlib.labels.coding.encode import code_labels
 from crowdlib.labels.crowd_model import calibration, fit_crowd
 from crowdlib.labels.scoring import share_right
 

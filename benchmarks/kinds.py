@@ -13,8 +13,8 @@ import pandas as pd
 
 import crowdlib as cl
 from benchmarks.timing import seconds
-from crowdlib.experiments.simulated_kinds import simulate_ratings, simulate_ticks
-from crowdlib.labels.coding import code_labels
+from crowdlib.experiments.simulated_labels import simulate_ratings, simulate_ticks
+from crowdlib.labels.coding.encode import code_labels
 
 CAUSES = ["CAUSES", "SYMPTOM", "MANIFESTATION", "SIDE_EFFECT"]
 

@@ -4,23 +4,16 @@ import os
 from functools import cache
 from pathlib import Path
 
-import pandas as pd
-
 import crowdlib as cl
-from crowdlib.experiments.sources import SOURCES
+from crowdlib.experiments.datasets import SETS, read_set
 
 
 @cache
 def real_sets(quizzes=False):
-    sets = [cl.load_dataset(name) for name in SOURCES]
+    sets = [cl.load_dataset(name) for name in SETS]
     for folder in sorted(Path(os.environ.get("CROWDLIB_DATA", "none"), "more").glob("*/")):
         if quizzes or not folder.name.startswith("quiz"):
-            table, truth = (
-                pd.read_csv(folder / f"{name}.csv", dtype=str, keep_default_na=False).rename(
-                    columns={"item": "task", "truth": "label"}
-                )
-                for name in ("label", "truth")
-            )
+            table, truth = (read_set(folder / f"{name}.csv") for name in ("label", "truth"))
             sets.append(cl.Dataset(folder.name, table, truth, ""))
     return sets
 

@@ -1,10 +1,12 @@
-"""Argument checks. Each returns the value as a plain Python one, or raises an error naming it."""
+"""Argument checks. Each returns the value in a plain form, or raises an error naming it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 
 def number(
@@ -44,6 +46,37 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
+
+
+def confidence(value: object) -> float:
+    """Return a confidence to aim for, above 0 and below 1."""
+    if (result := number("confidence", value, 0, 1, above=True)) == 1:
+        raise ValueError("confidence must be below 1: no number of labels gives certainty")
+    return result
+
+
+def items(name: str, values: Any) -> Any:
+    """Return a list, or another iterable. Text and tables would be taken apart, so are refused."""
+    if isinstance(values, str | bytes | pd.DataFrame) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, not a {type(values).__name__}")
+    return values
+
+
+def listed(value: Any) -> list[Any]:
+    """Return an argument that may be absent, single or several as a list."""
+    if isinstance(value, list | tuple | pd.Index):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def columns(name: str, table: object, names: Sequence[str], other: str = "") -> pd.DataFrame:
+    """Return these columns of a table. A message names the `other` forms that are accepted."""
+    needs = f"{name} must be a table with the columns {', '.join(names)}"
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"{needs}{other}, not a {type(table).__name__}")
+    if any(list(table.columns).count(column) != 1 for column in names):
+        raise ValueError(f"{needs}, once each; it has {', '.join(map(str, table.columns))}")
+    return table[list(names)]
 
 
 def generator(rng: object) -> np.random.Generator:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
-from crowdlib.allocation.needs import OpenTasks, Source, open_tasks
+from crowdlib.allocation.needs import LabelsOrResult, OpenTasks, open_tasks
 from crowdlib.allocation.orders import ERROR_COST, FIRST, MAX_REPEATS, TRIAL, Orders, Staff, buy
 from crowdlib.allocation.staff import available
 from crowdlib.tables.known import Known
@@ -23,7 +23,7 @@ _DOUBLED = 0.2  # The most of a batch that is bought to measure workers.
 
 
 def next_batch(
-    labels: Source | Sequence[Source] | None,
+    labels: LabelsOrResult | Sequence[LabelsOrResult] | None,
     size: int | None = None,
     tasks: Iterable[Any] | None = None,
     *,
@@ -84,7 +84,8 @@ def next_batch(
         raise ValueError("A budget needs prices: one price, or a dict of each worker's")
     most = math.inf if size is None else _checks.count("size", size, 0)
     money = math.inf if budget is None else _checks.number("budget", budget, 0) * (1 + 1e-12)
-    target, cap, stream = _target(confidence), _cap(max_labels), _checks.generator(rng)
+    target = SETTLED if confidence is None else _checks.confidence(confidence)
+    cap, stream = _cap(max_labels), _checks.generator(rng)
     project = open_tasks(labels, tasks, gold=gold, classes=classes)
     if workers is None and isinstance(prices, Mapping):
         workers = list(prices)
@@ -131,7 +132,7 @@ def next_batch(
 
 
 def expert_tasks(
-    labels: Source | Sequence[Source] | None,
+    labels: LabelsOrResult | Sequence[LabelsOrResult] | None,
     tasks: Iterable[Any] | None = None,
     *,
     confidence: float | None = None,
@@ -155,8 +156,8 @@ def expert_tasks(
       task  confidence  labels              reason
     0    t         0.5       2  reached max_labels
     """
-    target, cap = _target(confidence), _cap(max_labels)
-    stake = _error_cost(error_cost, target, 1.0)
+    target = SETTLED if confidence is None else _checks.confidence(confidence)
+    cap, stake = _cap(max_labels), _error_cost(error_cost, target, 1.0)
     project = open_tasks(labels, tasks, gold=gold, classes=classes)
     least = np.ones(len(project.names))
     for need in project.needs:
@@ -223,15 +224,6 @@ def _error_cost(error_cost: float | None, target: float, price: float) -> float:
     if error_cost is None:
         return price * ERROR_COST * max((1 - SETTLED) / (1 - target), 1)
     return _checks.number("error_cost", error_cost, 0, above=True)
-
-
-def _target(confidence: float | None) -> float:
-    if confidence is None:
-        return SETTLED
-    target = _checks.number("confidence", confidence, 0, 1, above=True)
-    if target == 1:
-        raise ValueError("confidence must be below 1: no number of labels gives certainty")
-    return target
 
 
 def _cap(max_labels: int | None) -> float:

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.allocation.orders import FIRST, MAX_REPEATS, Value
 from crowdlib.labels.aggregation import aggregate, summarise
-from crowdlib.labels.crowd_model import CrowdFit
 from crowdlib.labels.export import Labels
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.result import Aggregation
@@ -18,7 +18,7 @@ from crowdlib.labels.votes import Votes
 from crowdlib.tables.ids import Names, factorize, positions
 from crowdlib.tables.known import known_table
 
-Source: TypeAlias = Labels | pd.DataFrame | Aggregation
+LabelsOrResult: TypeAlias = Labels | pd.DataFrame | Aggregation
 _DOUBT = 3.0  # The factor by which the fit may misjudge a second opinion's value.
 
 
@@ -65,7 +65,7 @@ class OpenTasks:
     @property
     def guessing(self) -> bool:
         """Whether the workers are guessing, on every question."""
-        return {isinstance(n.fit, CrowdFit) and n.fit.guessing for n in self.needs} == {True}
+        return {need.fit.guessing for need in self.needs} == {True}
 
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a label is worth, over all questions. A blank task's first comes first."""
@@ -106,7 +106,7 @@ def even_weights(fit: Fit, votes: Votes) -> Floats:
     return weight
 
 
-def fitted(labels: Source, **options: Any) -> tuple[Aggregation, Fit]:
+def fitted(labels: LabelsOrResult, **options: Any) -> tuple[Aggregation, Fit]:
     """Return a result as it is, or aggregate labels with these options; and the fitted crowd."""
     if not isinstance(labels, Aggregation):
         result = aggregate(labels, **options)
@@ -119,10 +119,12 @@ def fitted(labels: Source, **options: Any) -> tuple[Aggregation, Fit]:
 
 
 def open_tasks(
-    labels: Source | Sequence[Source] | None, tasks: Iterable[Any] | None, **options: Any
+    labels: LabelsOrResult | Sequence[LabelsOrResult] | None,
+    tasks: Iterable[Any] | None,
+    **options: Any,
 ) -> OpenTasks:
     """Return what is known of `tasks`, by default all that `labels` mention."""
-    sources: list[Any] = list(labels) if isinstance(labels, list | tuple) else [labels]
+    sources = _checks.listed(labels)
     fits = [fitted(source, **options) for source in sources if _has_labels(source)]
     results = [result for result, _ in fits]
     found = [*(result.coded.export for result in results), *sources]
@@ -160,8 +162,7 @@ def open_tasks(
 
 def distinct_ids(name: str, values: Any) -> Names:
     """Return the distinct ids in a list, sorted."""
-    if isinstance(values, str | bytes | pd.DataFrame) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list of ids, not a {type(values).__name__}")
+    _checks.items(name, values)
     listed = values if isinstance(values, pd.Index | pd.Series | np.ndarray) else list(values)
     ids, codes = factorize(pd.Series(listed, name=f"of {name}"))
     if np.any(codes < 0):
@@ -169,7 +170,7 @@ def distinct_ids(name: str, values: Any) -> Names:
     return ids
 
 
-def _has_labels(source: Source | None) -> bool:
+def _has_labels(source: LabelsOrResult | None) -> bool:
     table = source.table if isinstance(source, Labels) else source
     return len(table) > 0 if isinstance(table, pd.DataFrame) else table is not None
 

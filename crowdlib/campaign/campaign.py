@@ -21,10 +21,10 @@ from crowdlib.campaign.settings import (
     needs,
     plain_id,
     plain_ids,
-    spellings,
 )
 from crowdlib.campaign.store import Event, Store
 from crowdlib.labels.result import Aggregation
+from crowdlib.tables.ids import by_text
 from crowdlib.tables.known import Known
 
 
@@ -89,8 +89,6 @@ class Campaign:
         _checks.count("The number of different classes", len(names), 2, MAX_CLASSES)
         check_size(len(ids), len(names))
         rules, coded = code_gold(gold, ids, names)
-        if _checks.number("confidence", confidence, 0, 1, above=True) == 1:
-            raise ValueError("confidence must be below 1: no number of labels gives certainty")
         settings = Settings(
             classes=names,
             rules=rules,
@@ -99,7 +97,7 @@ class Campaign:
             cost=_checks.number("cost", cost, 0, above=True),
             teach_cost=_checks.number("teach_cost", cost if teach_cost is None else teach_cost, 0),
             lessons=bool(lessons),
-            confidence=float(confidence),
+            confidence=_checks.confidence(confidence),
             max_labels=None if max_labels is None else _checks.count("max_labels", max_labels),
             expires=None if expires is None else _checks.number("expires", expires, 0, above=True),
             seed=int(_checks.generator(rng).integers(2**53)),
@@ -170,9 +168,9 @@ class Campaign:
 
     def add_tasks(self, tasks: Iterable[Any]) -> None:
         """Add the tasks that are new. Each call refits, so add many at once."""
-        given = spellings(plain_ids("task", tasks))
+        given = by_text(plain_ids("task", tasks))
         with self._journal.changing() as records:
-            old, gold = spellings(records.tasks), spellings(records.answers)
+            old, gold = by_text(records.tasks), by_text(records.answers)
             if new := [gold.get(text, task) for text, task in given.items() if text not in old]:
                 check_size(len(records.tasks) + len(new), len(records.settings.classes))
                 self._journal.write("tasks", data=json.dumps(new))

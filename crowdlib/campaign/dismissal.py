@@ -32,6 +32,7 @@ from crowdlib.campaign.fitting import WorkerFit
 from crowdlib.campaign.records import KIND, WORKER, Records, WorkerRecord
 from crowdlib.campaign.worker_model import learns
 from crowdlib.teaching.actions import LEAVE, TEACH
+from crowdlib.teaching.belief import p_right
 from crowdlib.teaching.pomdp import coverage, p_correct
 
 DISMISS = math.inf
@@ -79,8 +80,7 @@ def measure_market(fit: WorkerFit, records: Records) -> Market:
     staff = [records.roster[index] for index in lately if index in records.present]
     if not staff:
         return Market(fit, typical, spend, price, price, _STAY, _STAY, len(records.present))
-    beliefs = fit.beliefs[[worker.spell for worker in staff]].swapaxes(0, 1)
-    now = sum(b[:, -1] * fit.model.accuracy(b[:, :-1], group) for group, b in enumerate(beliefs))
+    now = p_right(fit.beliefs[[worker.spell for worker in staff]], fit.model.rates, fit.model.need)
     colleagues = min(float(np.mean((now - chance) ** 2)), price)
     # Those who left early, such as visitors, say nothing of how long the present staff will stay.
     beyond = pay - np.median(pay[[worker.index for worker in staff]])

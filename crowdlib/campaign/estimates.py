@@ -14,7 +14,7 @@ from crowdlib.campaign.store import Event
 from crowdlib.campaign.worker_model import learns
 from crowdlib.labels.crowd_model import Votes, fit_crowd
 from crowdlib.teaching.actions import NONE, TEST, WORK
-from crowdlib.teaching.belief import new_worker
+from crowdlib.teaching.belief import new_worker, p_right
 from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.planning.index import fast_policy
 
@@ -73,12 +73,11 @@ class Estimates:
 
     def accuracy(self, worker: WorkerRecord | None) -> float:
         """Return the chance that the worker's next answer to a real task is right."""
-        rates, need = self.model.rates, self.model.need
-        return take_in(self.belief(worker).copy(), rates, need, WORK, NONE, NONE, 1.0)
+        return float(p_right(self.belief(worker), self.model.rates, self.model.need))
 
     def rehearse(self) -> None:
         """Compile the kernels that no fit of an empty campaign reaches, before anyone waits."""
-        self.accuracy(None)
+        take_in(self.belief(None), self.model.rates, self.model.need, WORK, NONE, NONE, 1.0)
         fit_crowd(Votes(np.zeros(4, int), np.arange(4), np.arange(4) // 3, 1, 4, 2))
         if self.plan:
             self.plan.advice(self.belief(None), NONE)

@@ -11,7 +11,7 @@ import numpy as np
 from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import LEAVE, TEACH, TEST, WORK
-from crowdlib.teaching.belief import assign, p_pass, update
+from crowdlib.teaching.belief import assign, update
 from crowdlib.teaching.pomdp import Rates, coverage, p_correct
 
 _EDGE = 1e-9
@@ -46,21 +46,6 @@ def take_in(
 def leaning(support: Floats, classes: int) -> Floats:
     """Return how much likelier each answer is if the worker is right than if they are wrong."""
     return support * (classes - 1) / (1 - support + _EDGE)
-
-
-@kernel
-def gold_likelihood(events: Ints, starts: Ints, rates: Rates, newcomer: Floats) -> float:
-    """Return the log-likelihood of all the gold answers."""
-    total = 0.0
-    for worker in range(len(starts) - 1):
-        belief = newcomer.copy()
-        for kind, rule, correct in events[starts[worker] : starts[worker + 1]]:
-            if kind == TEST:
-                right = p_pass(belief, rates.slip, rates.guess, rule)
-                total += np.log(right if correct else 1 - right)
-            if kind != LEAVE:
-                update(belief, rates, kind, rule, correct)
-    return total
 
 
 @kernel

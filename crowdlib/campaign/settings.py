@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib.tables.ids import as_text
+from crowdlib.tables.ids import as_text, by_text
 from crowdlib.tables.known import Known, known_table
 
 Id: TypeAlias = str | int | float
@@ -57,22 +57,12 @@ def plain_id(what: str, value: object) -> Id:
     return value
 
 
-def spellings(ids: Iterable[Any]) -> dict[str, Any]:
-    """Return the first spelling of each id, by its text. So 7 may stand for "7" and 7.0 too."""
-    found: dict[str, Any] = {}
-    for each in ids:
-        found.setdefault(as_text(each), each)
-    return found
-
-
-def plain_ids(what: str, values: Iterable[Any]) -> list[Id]:
+def plain_ids(what: str, values: Any) -> list[Id]:
     """Return a list of ids, each once."""
-    if isinstance(values, str | bytes | pd.DataFrame) or not isinstance(values, Iterable):
-        raise TypeError(f"Give each {what} in a list, not in a {type(values).__name__}")
-    if isinstance(values, range):
+    if isinstance(_checks.items(f"The {what} ids", values), range):
         _checks.count(f"The number of {what} ids", len(values), 0, MAX_TASKS)
     ordered = sorted(values, key=repr) if isinstance(values, set | frozenset) else values
-    return list(spellings(plain_id(what, value) for value in ordered).values())
+    return list(by_text(plain_id(what, value) for value in ordered).values())
 
 
 def check_size(tasks: int, classes: int) -> None:
@@ -88,7 +78,7 @@ def code_gold(
     table = table.explode("rule")
     ids = [plain_id("gold task", task) for task in table["task"]]
     named = [_rule(rule) for rule in table["rule"]]
-    task_of, rule_of = spellings([*tasks, *ids] if ids else []), spellings(named)
+    task_of, rule_of = by_text([*tasks, *ids] if ids else []), by_text(named)
     rules = sorted(rule_of.values(), key=lambda rule: (rule is None, isinstance(rule, str), rule))
     _checks.count("The number of rules", len(rules), 0, MAX_RULES)
     accepted: dict[Id, set[int]] = {}
@@ -104,7 +94,7 @@ def class_index(what: str, label: object, classes: list[Id]) -> int:
     """Return the place of `label` among the classes. The text "1" is the class 1, as in a form."""
     label = label.item() if isinstance(label, np.generic) else label
     if isinstance(label, str | int | float):
-        label = label if label in classes else spellings(classes).get(as_text(label), label)
+        label = label if label in classes else by_text(classes).get(as_text(label), label)
         if label in classes:
             return classes.index(label)
     raise ValueError(f"The {what} {label!r} is not among the classes {classes}")

@@ -16,14 +16,13 @@ from crowdlib.campaign.records import CORRECT, KIND, LABEL, RULE, TASK, WORKER, 
 from crowdlib.campaign.settings import Id, class_index
 from crowdlib.campaign.store import Event, Store
 from crowdlib.labels.aggregation import summarise
-from crowdlib.labels.coding import Coded
+from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.export import Labels
 from crowdlib.labels.result import Aggregation
 from crowdlib.labels.votes import Votes
 from crowdlib.tables.ids import Names, as_text, as_texts, factorize, listing
 from crowdlib.tables.known import Known, known_table
-from crowdlib.teaching.actions import NONE, WORK
-from crowdlib.teaching.fitting.log import ACTIONS
+from crowdlib.teaching.actions import ACTIONS, NONE, WORK
 
 _NO_RULE = "(no rule)"
 

@@ -14,10 +14,10 @@ from dataclasses import replace
 import numpy as np
 
 from crowdlib._types import Floats, Ints
-from crowdlib.campaign.evidence import gold_likelihood
 from crowdlib.campaign.records import CORRECT
 from crowdlib.campaign.settings import Settings
-from crowdlib.teaching.belief import new_worker
+from crowdlib.teaching.baum_welch import expect, to_table
+from crowdlib.teaching.chains import arrange, unlinked
 from crowdlib.teaching.learning.estimation import likely_model
 from crowdlib.teaching.model import TeachingModel, WorkerClass
 
@@ -46,14 +46,13 @@ def fit_workers(settings: Settings, events: Ints, starts: Ints) -> tuple[Teachin
         return steady, False
     first = max(int(np.searchsorted(starts, len(events) - _LATEST, side="right")) - 1, 0)
     events, starts = events[starts[first] :], starts[first:] - starts[first]
-    model = likely_model(prices, events, starts)
+    chains = arrange(events, starts, unlinked(prices.rules))
+    model = likely_model(prices, chains)
     guessers = WorkerClass.spammers(max(1 - model.rates.share[0], _FEWEST_GUESSERS / 2), chance)
     model = replace(model, p_learn=tuple(model.rates.learn[0] * taught), classes=[guessers])
-    rival, at_chance = _steady_likelihood(events, starts, chance), replace(model, p_guess=chance)
-    lead, lead_at_chance = (
-        gold_likelihood(events, starts, rates, new_worker(rates)) - rival
-        for rates in (model.rates, at_chance.rates)
-    )
+    rival, blind = _steady_likelihood(events, starts, chance), replace(model, p_guess=chance)
+    chains = chains.without_leaving()  # The rival explains only the gold answers.
+    lead, lead_at_chance = (expect(chains, to_table(m.rates))[0] - rival for m in (model, blind))
     return (steady, False) if lead < 0 and lead_at_chance < -_PROOF else (model, lead < _PROOF)
 
 

@@ -1,22 +1,21 @@
 """Public sets of crowd labels with known answers, downloaded or read from a folder."""
 
+import csv
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import PathName
-from crowdlib.experiments.sources import COMMIT, REPOSITORY, SOURCES
 
-URL = f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}"
-_ADVICE = (
-    f"Name a copy of github.com/{REPOSITORY} with folder=, the CROWDLIB_DATA variable or "
-    "`make figures DATA=folder`."
-)
+HOST = "https://raw.githubusercontent.com"
+_REPOSITORY = "yuan-li/truth-inference-at-scale", "621789b2d57324d3559dc973b2613d2296d73f55"
+# By name: a set's path there, its credit, and the SHA-256 of its files of labels and truth.
+_ROWS = Path(__file__).with_name("sets.csv").read_text("utf-8").splitlines()
+SETS = {row["name"]: row for row in csv.DictReader(_ROWS)}
 
 
 class DownloadError(OSError):
@@ -87,18 +86,11 @@ def load_dataset(name: str, folder: PathName | None = None, *, download: bool = 
     >>> cl.load_dataset("rte")  # doctest: +SKIP
     Dataset(rte: 8,000 labels, 800 tasks, 164 workers, 2 classes)
     """
-    source = SOURCES[_checks.choice("name", name, SOURCES)]
-    folder = folder or os.environ.get("CROWDLIB_DATA")
-    if not folder and not download:
-        raise DownloadError(
-            f"No folder was named for the real sets, and download is off. {_ADVICE}"
-        )
-    tables = []
-    for file, checksum in ("label.csv", source.label_sha256), ("truth.csv", source.truth_sha256):
-        path = _find(folder, name, file, checksum) if folder else _download(name, file, checksum)
-        table = pd.read_csv(path, dtype=str, keep_default_na=False)
-        tables.append(table.rename(columns={"item": "task", "truth": "label"}))
-    return Dataset(name, tables[0], tables[1], source.credit)
+    source, tables = SETS[_checks.choice("name", name, SETS)], []
+    for part in "label", "truth":
+        paths = [f"{place}/{part}.csv" for place in (name, f"labels/{name}", source["path"])]
+        tables.append(read_set(fetch(_REPOSITORY, paths, source[part], folder, download)))
+    return Dataset(name, tables[0], tables[1], source["credit"])
 
 
 def available_sets(names: Iterable[str], folder: PathName | None, download: bool) -> list[Dataset]:
@@ -116,26 +108,50 @@ def available_sets(names: Iterable[str], folder: PathName | None, download: bool
     return sets
 
 
-def _find(folder: PathName, name: str, file: str, checksum: str) -> Path:
-    root = Path(folder).expanduser()
-    places = [Path(place, file) for place in (name, f"labels/{name}", SOURCES[name].path)]
-    path = next((root / place for place in places if (root / place).is_file()), None)
-    if path is None:
-        raise FileNotFoundError(f"{root} holds none of {', '.join(map(str, places))}")
-    if sha256(path.read_bytes()).hexdigest() != checksum:
-        raise ValueError(
-            f"{path} is not the published file: its SHA-256 differs. Copy it again, line "
-            f"endings unchanged, from {REPOSITORY} at commit {COMMIT[:7]}."
-        )
-    return path
+def data_folder(folder: PathName | None) -> Path | None:
+    """Return the folder of real data that the caller or CROWDLIB_DATA names, if either does."""
+    folder = folder or os.environ.get("CROWDLIB_DATA")
+    return Path(folder).expanduser() if folder else None
 
 
-def _download(name: str, file: str, checksum: str) -> Path:
+def read_set(path: Path) -> pd.DataFrame:
+    """Return one CSV file of a public set as text, under the column names used here."""
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    return table.rename(columns={"item": "task", "truth": "label"})
+
+
+def fetch(
+    repository: tuple[str, str],
+    paths: Sequence[str],
+    checksum: str | None,
+    folder: PathName | None,
+    download: bool,
+) -> Path:
+    """Return the first of `paths` that a named folder holds. With none, download the last.
+
+    `repository` is a name on GitHub and a commit.
+    """
     import pooch
 
-    url = f"{URL}/{SOURCES[name].path}/{file}"
+    name, commit = repository
+    advice = (
+        f"Name a copy of github.com/{name} with folder=, the CROWDLIB_DATA variable or "
+        "`make figures DATA=folder`."
+    )
+    if root := data_folder(folder):
+        if not (found := [root / path for path in paths if (root / path).is_file()]):
+            raise FileNotFoundError(f"{root} holds none of {', '.join(paths)}")
+        if checksum not in (None, pooch.file_hash(found[0])):
+            raise ValueError(
+                f"{found[0]} is not the published file: its SHA-256 differs. Copy it again, line "
+                f"endings unchanged, from {name} at commit {commit[:7]}."
+            )
+        return found[0]
+    if not download:
+        raise DownloadError(f"No folder was named for the real sets, and download is off. {advice}")
+    url, kept = f"{HOST}/{name}/{commit}/{paths[-1]}", pooch.os_cache("crowdlib") / paths[0]
     try:
-        return Path(pooch.retrieve(url, checksum, file, pooch.os_cache("crowdlib") / name))
+        return Path(pooch.retrieve(url, checksum, kept.name, kept.parent))
     except (OSError, ValueError) as error:  # pooch reports a wrong checksum as a ValueError.
         reason = "wrong checksum" if isinstance(error, ValueError) else type(error).__name__
-        raise DownloadError(f"Could not download the set {name} ({reason}). {_ADVICE}") from error
+        raise DownloadError(f"Could not download {paths[0]} ({reason}). {advice}") from error

@@ -12,7 +12,7 @@ from crowdlib.allocation.forecast.curves import POLICIES, check_budgets, forecas
 from crowdlib.experiments.datasets import Dataset
 from crowdlib.experiments.replay import replay
 from crowdlib.labels.aggregation import aggregate
-from crowdlib.labels.coding import code_labels
+from crowdlib.labels.coding.encode import code_labels
 from crowdlib.replication import replicate
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.experiments.datasets import Dataset
-from crowdlib.labels.coding import Coded, encode
-from crowdlib.labels.kinds.classes import METHODS, estimate
+from crowdlib.labels.coding.coded import Coded
+from crowdlib.labels.coding.encode import code_labels
+from crowdlib.labels.methods import METHODS, estimate
 from crowdlib.labels.scoring import TIE, share_right
 from crowdlib.labels.tally import row_maxima
 from crowdlib.labels.votes import Votes
@@ -64,7 +65,7 @@ def grade_methods(
     """
     stream, tables = _checks.generator(rng), []
     for data in datasets:
-        coded = encode([data.table], [])
+        coded = code_labels(data.table)
         votes, (tasks, truth) = coded.votes, coded_truth(coded, data.truth)
         if labels_per_task is not None:
             votes = thin(votes, _checks.count("labels_per_task", labels_per_task), stream)
@@ -79,7 +80,7 @@ def score_grades(grades: pd.DataFrame, by: Sequence[str] = ("set", "method")) ->
     """Summarise the result of `grade_methods`, a row per group.
 
     The columns are `accuracy`, `log_loss`, `calibration_error` (the mean gap between confidence
-    and accuracy in ten bins of equal width), `sure` (answers given 99% or more) and `sure_wrong`.
+    and accuracy in ten bins), `sure` (answers given 99% or more) and `sure_wrong`.
 
     Examples
     --------
@@ -92,8 +93,7 @@ def score_grades(grades: pd.DataFrame, by: Sequence[str] = ("set", "method")) ->
     rows = []
     for names, group in grades.groupby(list(by), sort=False):
         confidence, right = group["confidence"].to_numpy(), group["right"].to_numpy()
-        gaps, sure = np.bincount(_bins(confidence), right - confidence), confidence >= SURE
-        error = np.abs(gaps).sum() / len(group)
+        error, sure = calibration_error(confidence, right), confidence >= SURE
         scores = right.mean(), group["log_loss"].mean(), error, sure.sum(), (1 - right[sure]).sum()
         rows.append((*names, *scores))
     columns = ["accuracy", "log_loss", "calibration_error", "sure", "sure_wrong"]
@@ -120,6 +120,11 @@ def reliability(grades: pd.DataFrame) -> pd.DataFrame:
     sums = weighted.groupby([grades["method"], bins]).sum()
     sums[["confidence", "right"]] = sums[["confidence", "right"]].div(sums["share"], axis=0)
     return sums.rename(columns={"right": "accuracy"}).reset_index()
+
+
+def calibration_error(confidence: Floats, right: Floats) -> float:
+    """Return the mean gap between confidence and accuracy, in ten bins of equal width."""
+    return float(np.abs(np.bincount(_bins(confidence), right - confidence)).sum() / len(right))
 
 
 def coded_truth(coded: Coded, truth: pd.DataFrame) -> tuple[Ints, Ints]:

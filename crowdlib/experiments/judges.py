@@ -5,7 +5,6 @@ answers are judged by their agreement with people whose labels were held out.
 """
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,12 +14,12 @@ import pandas as pd
 from crowdlib import _checks
 from crowdlib._types import PathName, Seed
 from crowdlib.allocation.batch import next_batch
-from crowdlib.experiments.datasets import DownloadError
+from crowdlib.experiments.datasets import data_folder, fetch, read_set
 from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.result import Aggregation
 
 SETS = ("framing", "wax", "cebab_stars")
-REPOSITORY, COMMIT = "nitaytech/AltTest", "18428b1f4f34ac61c4978bc180263b90111e7337"
+_REPOSITORY = "nitaytech/AltTest", "18428b1f4f34ac61c4978bc180263b90111e7337"
 
 
 def load_judges(
@@ -32,14 +31,10 @@ def load_judges(
     judges/NAME/label.csv and models.csv. With neither, the set is downloaded.
     """
     _checks.choice("name", name, SETS)
-    folder = folder or os.environ.get("CROWDLIB_DATA")
-    if folder and (copy := Path(folder, "judges", name).expanduser()).is_dir():
-        files = (copy / file for file in ("label.csv", "models.csv"))
-        tables = (pd.read_csv(file, dtype=str, keep_default_na=False) for file in files)
-        people, models = (table.rename(columns={"item": "task"}) for table in tables)
-    else:
-        paths = (f"data/{name}/{who}_annotations.json" for who in ("human", "llm"))
-        people, models = (_original(path, folder, download) for path in paths)
+    if (root := data_folder(folder)) and (copy := root / "judges" / name).is_dir():
+        return read_set(copy / "label.csv"), read_set(copy / "models.csv")
+    paths = ([f"data/{name}/{who}_annotations.json"] for who in ("human", "llm"))
+    people, models = (_by_worker(fetch(_REPOSITORY, p, None, folder, download)) for p in paths)
     return people, models
 
 
@@ -70,20 +65,7 @@ def buy_recorded(
         yield result
 
 
-def _original(path: str, folder: PathName | None, download: bool) -> pd.DataFrame:
-    import pooch
-
-    advice = f"Name a copy of github.com/{REPOSITORY} with folder= or CROWDLIB_DATA."
-    if folder:
-        file = Path(folder, path).expanduser()
-    elif not download:
-        raise DownloadError(f"No folder was named for the real sets, and download is off. {advice}")
-    else:
-        url = f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}/{path}"
-        try:
-            file = Path(pooch.retrieve(url, None, path=pooch.os_cache("crowdlib")))
-        except OSError as error:
-            raise DownloadError(f"Could not download {path}. {advice}") from error
-    by_worker = json.loads(file.read_bytes())
-    rows = [(task, who, label) for who, said in by_worker.items() for task, label in said.items()]
+def _by_worker(file: Path) -> pd.DataFrame:
+    said = json.loads(file.read_bytes())
+    rows = [(task, worker, label) for worker in said for task, label in said[worker].items()]
     return pd.DataFrame(rows, columns=["task", "worker", "label"]).astype(str)

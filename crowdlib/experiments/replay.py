@@ -15,11 +15,12 @@ from crowdlib.allocation.online import rank
 from crowdlib.allocation.orders import Staff, buy
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
 from crowdlib.allocation.staff import track_record
-from crowdlib.labels.coding import code_labels
+from crowdlib.experiments.grading import calibration_error
+from crowdlib.labels.coding.encode import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
-from crowdlib.labels.kinds.classes import METHODS, estimate
+from crowdlib.labels.methods import METHODS, estimate
 from crowdlib.labels.one_coin import PRIOR, mean_field
-from crowdlib.labels.scoring import leaders
+from crowdlib.labels.scoring import answer_shares
 from crowdlib.labels.votes import Votes
 from crowdlib.replication import replicate
 from crowdlib.tables.known import Known
@@ -128,9 +129,9 @@ def _run(setup: _Recording, totals: list[int], rng: np.random.Generator) -> list
                 task = np.sort(task)
                 repeat = np.arange(len(task)) - np.searchsorted(task, task)
                 bought[shuffled[first[task] + counts[task] + repeat]] = True
-        seen, no_gold = votes.take(np.flatnonzero(bought)), np.zeros_like(setup.truth)
+        seen = votes.take(np.flatnonzero(bought))
         known = {"audit": setup.audit} if setup.method == "crowdlib" else {}
-        probabilities = estimate(seen, no_gold, setup.method, **known).probabilities
+        probabilities = estimate(seen, None, setup.method, **known).probabilities
         scores.append([bought.sum() / votes.n_tasks, *_score(probabilities, setup.truth)])
     return scores
 
@@ -171,7 +172,5 @@ def _next_batch(
 def _score(probabilities: Floats, truth: Bools) -> tuple[float, float, float]:
     known = truth.any(axis=1)
     confidence = probabilities[known].max(axis=1)
-    best = leaders(probabilities[known])
-    right = (best & truth[known]).sum(axis=1) / best.sum(axis=1)
-    gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)
-    return right.mean(), confidence.mean(), abs(gaps).sum() / len(right)
+    right = (answer_shares(probabilities) * truth)[known].sum(axis=1)
+    return right.mean(), confidence.mean(), calibration_error(confidence, right)

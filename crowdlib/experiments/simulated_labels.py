@@ -1,12 +1,14 @@
-"""Simulated crowds with known answers, for trying methods out."""
+"""Simulated crowds with known answers, which give classes, ratings or ticks."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from crowdlib import _checks
 from crowdlib._types import Seed
 from crowdlib.experiments.datasets import Dataset
+from crowdlib.tables.ticks import join
 
 MAX_LABELS = 100_000_000
 
@@ -60,3 +62,48 @@ def simulate_labels(
     table = pd.DataFrame(dict(zip(["task", "worker", "label"], columns, strict=True)))
     answers = pd.DataFrame({"task": np.arange(tasks), "label": truth.ravel()})
     return Dataset(name, table, answers, "Simulated")
+
+
+def simulate_ratings(
+    *, tasks: int = 500, workers: int = 25, labels_per_task: int = 3, top: int = 100, rng: Seed = 0
+) -> Dataset:
+    """Return whole ratings from 0 to `top`, by workers who differ in leniency, scale and noise."""
+    stream, top = _checks.generator(rng), _checks.count("top", top, 2)
+    table = _pairs(tasks, workers, labels_per_task, stream)
+    truth = stream.beta(2, 2, tasks)
+    traits = stream.normal([0, 1, -2], [0.08, 0.15, 0.4], (workers, 3))
+    leniency, scale, noise = traits[table["worker"]].T
+    seen = stream.normal(0.5 + leniency + scale * (truth[table["task"]] - 0.5), np.exp(noise))
+    table["label"] = (top * seen.clip(0, 1)).round().astype(int)
+    answers = pd.DataFrame({"task": range(tasks), "label": top * truth})
+    return Dataset("simulated ratings", table, answers, "Simulated")
+
+
+def simulate_ticks(
+    *,
+    tasks: int = 500,
+    workers: int = 25,
+    labels_per_task: int = 3,
+    options: int = 6,
+    rng: Seed = 0,
+) -> Dataset:
+    """Return ticks of common and rare options, by workers who differ in skill and in habit."""
+    stream, options = _checks.generator(rng), _checks.count("options", options, 2, 60)
+    table = _pairs(tasks, workers, labels_per_task, stream)
+    truth = stream.random((tasks, options)) < 0.5 / np.arange(1, options + 1)
+    skill, habit = stream.normal([2, -0.8], [0.6, 0.6], (workers, 2))[table["worker"]].T[:, :, None]
+    chances = expit(habit + np.where(truth[table["task"]], skill, -skill))
+
+    def joined(ticks: "np.ndarray") -> "pd.Index[str]":
+        code, sets = pd.factorize(ticks @ (1 << np.arange(options)))
+        labels = [join(f"box {n}" for n in range(options) if each >> n & 1) for each in sets]
+        return pd.Index(labels)[code]
+
+    table["label"] = joined(stream.random(chances.shape) < chances)
+    answers = pd.DataFrame({"task": range(tasks), "label": joined(truth)})
+    return Dataset("simulated ticks", table, answers, "Simulated")
+
+
+def _pairs(tasks: int, workers: int, depth: int, rng: np.random.Generator) -> pd.DataFrame:
+    crowd = np.ones(_checks.count("workers", workers))
+    return simulate_labels(crowd, tasks=tasks, labels_per_task=depth, rng=rng).table

@@ -12,33 +12,12 @@ from crowdlib.replication import replicate
 from crowdlib.teaching.actions import TEACH, TEST, WORK
 from crowdlib.teaching.fitting.fit import fit_teaching
 from crowdlib.teaching.learning.learner import Learner
-from crowdlib.teaching.model import TeachingModel, WorkerClass, checked
+from crowdlib.teaching.model import TeachingModel, checked
 from crowdlib.teaching.planning.controller import COLUMNS, KIND, LESSON, NEXT, RULE, RUN, Controller
-from crowdlib.teaching.planning.planner import Plan, plan
+from crowdlib.teaching.planning.planner import Plan
 from crowdlib.teaching.planning.tutorial import best_tutorial
 from crowdlib.teaching.simulation import MAX_ROWS, MAX_STAY, RECORD, as_log, simulate_teaching
 from crowdlib.teaching.tutor import Policy, Workforce
-
-_LEAST_REWARD = 2.0
-
-
-def random_cases(count: int, rng: Seed = 0) -> list[Plan]:
-    """Return the plans for random crowds in which a worker, planned for, earns at least 2.
-
-    There are one to four rules, each with rates of its own, and half of the crowds have spammers.
-
-    Examples
-    --------
-    >>> [case.expected_reward() >= 2 for case in random_cases(2)]
-    [True, True]
-    """
-    count, draw = _checks.count("count", count, high=10_000), _checks.generator(rng)
-    cases: list[Plan] = []
-    while len(cases) < count:
-        model = _random_model(draw)
-        if plan(model, effort=0.002).expected_reward() >= _LEAST_REWARD:
-            cases.append(plan(model, relative_gap=0.01, effort=0.05))
-    return cases
 
 
 def learner_trials(
@@ -54,7 +33,8 @@ def learner_trials(
 
     Examples
     --------
-    >>> table = learner_trials([plan(TeachingModel())], runs=4)
+    >>> import crowdlib as cl
+    >>> table = learner_trials([cl.plan(cl.TeachingModel())], runs=4)
     >>> bool(table.learner[0] > table.tutorial[0])
     True
     """
@@ -92,23 +72,6 @@ def learner_for(model: TeachingModel, exploration: str = "hopeful") -> Learner:
 def _run_means(model: TeachingModel, policy: Policy, workers: int, runs: int, seed: int) -> Floats:
     rewards = simulate_teaching(model, policy, workers, runs, seed).reward.to_numpy()
     return np.asarray(rewards.reshape(runs, -1).mean(axis=1))
-
-
-def _random_model(draw: np.random.Generator) -> TeachingModel:
-    rules, spammers = int(draw.integers(1, 5)), draw.uniform(0.05, 0.3) * draw.integers(2)
-    return TeachingModel(
-        rules,
-        p_need=np.minimum(draw.uniform(0.5, 1.5, rules) / rules, 1).tolist(),
-        p_know=draw.uniform(0, 0.6, rules).tolist(),
-        p_learn=draw.uniform(0.15, 0.8, rules).tolist(),
-        p_lose=(np.exp(draw.uniform(np.log(0.01), np.log(0.16), rules)) / max(rules, 2)).tolist(),
-        p_slip=draw.uniform(0.02, 0.18),
-        p_guess=draw.uniform(0.4, 0.6),
-        p_leave=np.exp(draw.uniform(np.log(0.005), np.log(0.025))),
-        cost=draw.uniform(0.05, 0.15),
-        teach_cost=draw.uniform(0.03, 0.2),
-        classes=[WorkerClass.spammers(spammers)] if spammers else [],
-    )
 
 
 def simulate_log(

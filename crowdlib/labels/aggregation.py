@@ -10,13 +10,15 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib.labels import intervals
-from crowdlib.labels.coding import LOST_LABELS, Coded, code_labels
+from crowdlib.labels.coding.coded import Coded
+from crowdlib.labels.coding.encode import LOST_LABELS, code_labels
+from crowdlib.labels.coding.predictions import ByTask, Models
 from crowdlib.labels.export import Labels
 from crowdlib.labels.kinds.answers import Solution
-from crowdlib.labels.kinds.classes import METHODS, answer_classes
+from crowdlib.labels.kinds.classes import answer_classes
 from crowdlib.labels.kinds.ratings import answer_ratings
 from crowdlib.labels.kinds.ticks import answer_ticks
-from crowdlib.labels.predictions import ByTask, Models
+from crowdlib.labels.methods import METHODS
 from crowdlib.labels.result import Aggregation
 from crowdlib.tables.ids import positions
 from crowdlib.tables.known import Known

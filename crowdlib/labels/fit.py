@@ -28,6 +28,10 @@ class Fit(Protocol):
     def copied(self) -> Ints:
         """For each worker, the worker with whom they count as one; themselves if none."""
 
+    @property
+    def guessing(self) -> bool:
+        """Whether the labels rule out any usable skill, so that more of them are worth nothing."""
+
     def confidence(self, state: Floats, agreeing: int = 0) -> Floats:
         """Return the chance that each answer is right, were more typical labels to agree."""
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from crowdlib import _checks
 from crowdlib._jit import helper, kernel
 from crowdlib._types import Bools, Floats, Ints
+from crowdlib.labels.tally import ruled_out, softmax
 from crowdlib.labels.votes import Votes
 
 PRIOR = (4.0, 2.0)  # The paper's crowd.
@@ -54,9 +55,7 @@ def weighted_vote(votes: Votes, accuracies: ArrayLike) -> Floats:
     p = _accuracies(votes, accuracies).clip(_NEARLY_0, 1 - _NEARLY_0)[votes.worker]
     cell, shape = votes.task * votes.n_classes + votes.label, (votes.n_tasks, votes.n_classes)
     weights = np.log((votes.n_classes - 1) * p / (1 - p))
-    scores = np.bincount(cell, weights, math.prod(shape)).astype(float).reshape(shape)
-    _normalise(scores)
-    return scores
+    return softmax(np.bincount(cell, weights, math.prod(shape)).astype(float).reshape(shape))
 
 
 def mean_field(
@@ -92,11 +91,9 @@ def mean_field(
     max_iterations = _checks.count("max_iterations", max_iterations)
     cell = votes.task * votes.n_classes + votes.label
     base, record = np.zeros((votes.n_tasks, votes.n_classes)), np.zeros((2, votes.n_workers))
-    if gold is not None:
-        known = gold.sum(axis=1) > 0
-        base[known[:, None] & ~gold] = -np.inf
-        for row, counted in zip(record, (gold.ravel()[cell], known[votes.task]), strict=True):
-            row[:] = np.bincount(votes.worker, counted, votes.n_workers)
+    if gold is not None:  # Each worker's right answers to gold, and all their answers to it.
+        base, counted = ruled_out(gold), (gold.ravel()[cell], np.take(gold.any(axis=1), votes.task))
+        record[:] = [np.bincount(votes.worker, each, votes.n_workers) for each in counted]
     if start is None:
         start = estimated_accuracy(record[0], record[1], alpha, beta)
     accuracies, probabilities = _accuracies(votes, start), np.empty_like(base)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from crowdlib._types import Floats
-from crowdlib.labels.coding import Coded
+from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.intervals import Accuracy, Audited
 from crowdlib.tables.ids import Names

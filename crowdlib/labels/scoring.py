@@ -3,7 +3,7 @@
 import numpy as np
 
 from crowdlib._types import Bools, Floats, Ints
-from crowdlib.labels.tally import row_maxima
+from crowdlib.labels.tally import normalise, row_maxima
 
 TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
 
@@ -13,16 +13,17 @@ def leaders(probabilities: Floats) -> Bools:
     return probabilities >= row_maxima(probabilities) - TIE
 
 
-def share_right(probabilities: Floats, truth: Ints) -> Floats:
-    """Return 1 for each task whose likeliest class is its `truth`, and 1/k for one of k tied.
+def answer_shares(probabilities: Floats) -> Floats:
+    """Return how far each class counts as its task's answer: 1, or 1/k for each of k tied."""
+    return normalise(leaders(probabilities).astype(float))
 
-    A truth of -1 is a class that has no column.
+
+def share_right(probabilities: Floats, truth: Ints) -> Floats:
+    """Return the share of each task's answer that is its `truth`. -1 is a class with no column.
 
     Examples
     --------
     >>> share_right(np.array([[0.2, 0.8], [0.5, 0.5], [0.9, 0.1]]), np.array([1, 0, 1])).tolist()
     [1.0, 0.5, 0.0]
     """
-    best = leaders(probabilities)
-    hit = best[np.arange(len(truth)), truth] & (truth >= 0)
-    return np.asarray(hit / np.count_nonzero(best, axis=1))
+    return np.asarray(answer_shares(probabilities)[np.arange(len(truth)), truth] * (truth >= 0))

@@ -28,7 +28,6 @@ class Tally:
     starts : Where each task's votes begin, and where the last task's end.
     answer : The number of each vote's answer.
     worker, label : The two parts of each answer.
-    gold : Task by class: the accepted answers. A row of False means no gold.
     """
 
     votes: Votes
@@ -37,13 +36,6 @@ class Tally:
     answer: Ints
     worker: Ints
     label: Ints
-    gold: Bools
-
-    def checked(self) -> Bools:
-        """Say which tasks can show a worker to be wrong: those with gold or several labels."""
-        checked = np.diff(self.starts) > 1
-        checked[gold_tasks(self.gold)] = True
-        return checked
 
     def count(self, belief: Floats, out: Floats) -> None:
         """Write, answer by class, how often each answer was given to a task of each class."""
@@ -60,17 +52,17 @@ class Tally:
         _add_weighted(self.label, weights[self.worker], counts, totals)
         return totals.T.copy()
 
-    def sweep(self, log_chances: Floats, prevalence: Floats, belief: Floats) -> float:
+    def sweep(self, log_chances: Floats, log_prior: Floats, belief: Floats) -> float:
         """Update `belief` by Bayes' rule from log P(answer | class); return how far it moved.
 
-        The distance is the probability that changed class, per task.
+        `log_prior` is by class, or by task and class. The distance is the probability that changed
+        class, per task.
         """
-        log_prior = np.log(prevalence)
-        moved = _sweep(self.starts, self.answer, self.gold, log_chances, log_prior, belief)
+        moved = _sweep(self.starts, self.answer, log_chances, np.atleast_2d(log_prior), belief)
         return moved / len(belief)
 
 
-def arrange(votes: Votes, gold: Bools | None) -> Tally:
+def arrange(votes: Votes) -> Tally:
     """Sort the votes by task and number their answers."""
     order: Ints | slice = slice(None)
     if np.any(votes.task[1:] < votes.task[:-1]):
@@ -88,12 +80,7 @@ def arrange(votes: Votes, gold: Bools | None) -> Tally:
             f"{len(pairs):,} pairs of worker and label in {votes.n_classes:,} classes is too many: "
             f"the limit for their product is {MAX_CELLS:,}. Try the mean-field method."
         )
-    shape = votes.n_tasks, votes.n_classes
-    gold = np.zeros(shape, bool) if gold is None else np.ascontiguousarray(gold)
-    if gold.shape != shape or gold.dtype != bool:
-        raise ValueError(f"gold must be an array of booleans, task by class, of shape {shape}")
-    worker, label = np.divmod(pairs, votes.n_classes)
-    return Tally(votes, order, starts, answer, worker, label, gold)
+    return Tally(votes, order, starts, answer, *np.divmod(pairs, votes.n_classes))
 
 
 def vote_counts(votes: Votes) -> Ints:
@@ -105,6 +92,11 @@ def vote_counts(votes: Votes) -> Ints:
 def gold_tasks(gold: Bools) -> Ints:
     """Return the tasks that have gold."""
     return np.unique(np.flatnonzero(gold) // gold.shape[1])
+
+
+def ruled_out(gold: Bools) -> Floats:
+    """Return log-probabilities that hold each task with gold to its accepted answers."""
+    return np.where(gold.any(axis=1, keepdims=True) & ~gold, -np.inf, 0)
 
 
 def normalise(weights: Floats, gold: Bools | None = None) -> Floats:
@@ -154,23 +146,18 @@ def _add_weighted(target: Ints, weights: Floats, rows: Floats, totals: Floats) -
 
 
 @kernel
-def _sweep(
-    starts: Ints, answer: Ints, gold: Bools, log_chances: Floats, log_prior: Floats, belief: Floats
-) -> float:
+def _sweep(starts: Ints, answer: Ints, log_chances: Floats, prior: Floats, belief: Floats) -> float:
     n_tasks, n_classes = belief.shape
     scores, moved = np.empty(n_classes), 0.0
     for task in range(n_tasks):
-        known, top, total = False, -math.inf, 0.0
+        own, top, total = min(task, len(prior) - 1), -math.inf, 0.0
         for k in range(n_classes):
-            scores[k] = log_prior[k]
-            known |= gold[task, k]
+            scores[k] = prior[own, k]
         for n in range(starts[task], starts[task + 1]):
             row = np.uint64(answer[np.uint64(n)])
             for k in range(n_classes):
                 scores[k] += log_chances[row, k]
         for k in range(n_classes):
-            if known and not gold[task, k]:
-                scores[k] = -math.inf
             top = scores[k] if scores[k] > top else top
         for k in range(n_classes):
             scores[k] = math.exp(scores[k] - top)

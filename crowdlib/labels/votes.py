@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdlib import _checks
-from crowdlib._types import Ints
+from crowdlib._types import Bools, Ints
+
+COLUMNS = ["task", "worker", "label"]
+REPEAT = "repeat by the same worker"  # Why a row that `last_answers` leaves out is dropped.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +52,31 @@ class Votes:
             f"{self.n_workers:,} workers, {self.n_classes:,} classes)"
         )
 
+    def accepted(self, known: Bools | None = None, name: str = "gold") -> Bools:
+        """Return known answers, checked to be task by class. None means that none is known."""
+        shape = self.n_tasks, self.n_classes
+        known = np.zeros(shape, bool) if known is None else np.asarray(known)
+        if known.shape != shape or known.dtype != bool:
+            raise ValueError(f"{name} must be booleans, task by class, of shape {shape}")
+        return known
+
     def take(self, rows: Ints) -> "Votes":
         """Return these rows alone, over the same tasks, workers and classes."""
         columns = self.task[rows], self.worker[rows], self.label[rows]
         return Votes(*columns, self.n_tasks, self.n_workers, self.n_classes)
+
+
+def last_answers(task: Ints, worker: Ints) -> Ints:
+    """Return the row of each worker's last answer to each task, sorted by task and worker.
+
+    This is the one rule for repeats. Unlike a count of the worker's answers, it gives the same
+    vote however the rows are cut into batches, and however those overlap.
+    """
+    pair = task.astype(np.int64) * (int(worker.max(initial=0)) + 1) + worker
+    bits = len(pair).bit_length()
+    if int(pair.max(initial=0)).bit_length() + bits < 64:  # Far faster than an argsort.
+        key = np.sort(pair << bits | np.arange(len(pair)))
+        pair, rows = key >> bits, key & (1 << bits) - 1
+    else:
+        pair = pair[rows := np.argsort(pair, kind="stable")]
+    return np.asarray(rows[np.diff(pair, append=-1) != 0])

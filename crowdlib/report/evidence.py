@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from crowdlib import _checks
 from crowdlib.campaign.tables import read_campaign
 from crowdlib.labels.aggregation import aggregate
 from crowdlib.labels.export import Labels
@@ -49,7 +50,7 @@ def fit_questions(
             filled = [read_table(path).filter(["question", *columns]) for path in sheets[name]]
             options[name] = [read_known(table, bare) for table in filled] + [
                 _known(name, source, export, len(exports) > 1, reading)
-                for source in listed(options[name])
+                for source in _checks.listed(options[name])
                 if not (isinstance(source, str | Path) and _among(source, sheets[name]))
             ]
         with warnings.catch_warnings(record=True) as caught:
@@ -91,7 +92,7 @@ def _known(name: str, source: Any, export: Labels, several: bool, reading: Any) 
             "after each question, or else choose one with label=."
         )
     task = reading.get("task") or []
-    return read_known(source, export, reading.get("encoding"), listed(task))
+    return read_known(source, export, reading.get("encoding"), _checks.listed(task))
 
 
 def _models(models: Any, question: str | None) -> Any:
@@ -108,11 +109,6 @@ def _content(content: Any, inputs: pd.DataFrame) -> Any:
             "A column that was passed over can be added with inputs=."
         )
     return inputs[content] if isinstance(content, str) else content
-
-
-def listed(value: Any) -> list[Any]:
-    """Return an option that may be absent, single or several as a list."""
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _among(source: str | Path, paths: Sequence[Path]) -> bool:

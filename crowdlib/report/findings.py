@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow.compute import replace_substring_regex, sort_indices
 
-from crowdlib._types import Ints
 from crowdlib.labels.audit import audit_sample
-from crowdlib.labels.coding import OTHER
+from crowdlib.labels.coding.classes import OTHER
 from crowdlib.labels.export import Labels
 from crowdlib.labels.result import Aggregation
 from crowdlib.labels.tally import vote_counts
+from crowdlib.tables.ids import natural_order
 
 DISPUTED, TIE, UNSURE, UNLABELLED = "doubtful gold", "tie", "low confidence", "no usable label"
 _WITNESSES = 3  # Fewer unflagged workers than this are no reason to doubt a gold answer.
@@ -56,7 +54,7 @@ def examine(
         export,
         result,
         confidence,
-        labels.iloc[_natural_order(labels["task"])].reset_index(drop=True),
+        labels.iloc[natural_order(labels["task"])].reset_index(drop=True),
         review,
         _workers(result),
         result.models.rename_axis("model").reset_index(),
@@ -72,13 +70,7 @@ def unlabelled(export: Labels, result: Aggregation) -> "pd.Index[str]":
     tasks = export.inputs.index.append(result.unlabelled).difference(result.labels.index)
     known = result.dropped["task"][result.dropped["reason"].str.startswith(("gold", "audit"))]
     tasks = tasks.difference(pd.Index(known)).astype(str)
-    return tasks[_natural_order(tasks.to_series())]
-
-
-def _natural_order(ids: "pd.Series[str]") -> Ints:
-    """Return the order in which t2 comes before t10."""
-    padded = replace_substring_regex(pa.array(ids, pa.string()), r"(\d+)", "0" * 19 + r"\1")
-    return np.asarray(sort_indices(replace_substring_regex(padded, r"0*(\d{20,})", r"\1")), np.intp)
+    return tasks[natural_order(tasks.to_series())]
 
 
 def _labels(result: Aggregation, confidence: float) -> pd.DataFrame:
@@ -107,7 +99,7 @@ def _review(result: Aggregation, labels: pd.DataFrame, unlabelled: "pd.Index[str
         support = np.where(kind[:, None] == 0, objections, result.probabilities.to_numpy()[rows])
         support[np.arange(len(rows)), names.get_indexer(pd.Index(table["label"]))] = -1
         table["runner_up"] = names.where(names != OTHER, "")[support.argmax(axis=1)]
-    place = np.argsort(_natural_order(table["task"]))
+    place = np.argsort(natural_order(table["task"]))
     table = table.iloc[np.lexsort((place, table["confidence"].round(9), kind > 0))]
     blank = {"reason": UNLABELLED, "label": "", "confidence": np.nan, "runner_up": "", "labels": 0}
     missing = pd.DataFrame({"task": unlabelled, **blank})

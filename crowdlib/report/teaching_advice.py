@@ -14,6 +14,7 @@ from crowdlib._types import Floats, PathName, Seed
 from crowdlib.report import teaching_wording as wording
 from crowdlib.tables.formulas import guard
 from crowdlib.teaching.actions import NONE
+from crowdlib.teaching.belief import p_right
 from crowdlib.teaching.fitting.fit import TeachingFit, fit_teaching
 from crowdlib.teaching.fitting.tracing import WorkerBeliefs
 from crowdlib.teaching.model import MAX_RULES, TeachingModel
@@ -232,7 +233,7 @@ def _next_actions(policy: Plan, now: WorkerBeliefs) -> list[tuple[Any, ...]]:
         action, value = policy.action(belief, tested), policy.value(belief, tested)
         rule = "" if action.rule is None else now.rules[action.rule]
         counts = (int(now.tests[worker]), int(now.right[worker]))
-        accuracy = wording.accuracy(policy.model, belief)
+        accuracy = p_right(belief, policy.model.rates, policy.model.need)
         reason = wording.reason(policy.model, belief, accuracy, action, rule)
         rows.append((now.workers[worker], *counts, accuracy, value, action.kind, rule, reason))
     return sorted(rows, key=lambda row: (list(wording.STEPS).index(row[5]), round(row[3], 6)))

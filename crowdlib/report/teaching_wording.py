@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Floats
+from crowdlib.report.summary import counted
 from crowdlib.teaching.actions import Action
-from crowdlib.teaching.belief import new_worker, teach
+from crowdlib.teaching.belief import new_worker, p_right, teach
 from crowdlib.teaching.fitting.fit import TeachingFit
 from crowdlib.teaching.model import TeachingModel
 from crowdlib.teaching.planning.planner import Plan
@@ -26,14 +27,9 @@ _MEANINGS = {
 }
 
 
-def accuracy(model: TeachingModel, belief: Floats) -> float:
-    """Return the probability that a worker's next real answer is right."""
-    return float(sum(row[-1] * model.accuracy(row[:-1], group) for group, row in enumerate(belief)))
-
-
 def crowd(model: TeachingModel, fit: TeachingFit | None) -> tuple[str, ...]:
     """Return what is known of the crowd, and what is only assumed."""
-    new = accuracy(model, new_worker(model.rates))
+    new = p_right(new_worker(model.rates), model.rates, model.need)
     pays = f"An answer is worth its pay above {_break_even(model):.0%}."
     if _break_even(model) >= 1:
         pays = "At these prices not even a perfect answer is worth its pay."
@@ -87,7 +83,7 @@ def current(plan: Plan, workers: pd.DataFrame) -> tuple[str, ...]:
         return ()
     counts = workers.action.value_counts()
     steps = ", ".join(step.format(counts[kind]) for kind, step in STEPS.items() if kind in counts)
-    said = f"For your {_count(len(workers), 'current worker')}: {steps}."
+    said = f"For your {counted(len(workers), 'current worker')}: {steps}."
     if counts.drop(plan.start().next().kind, errors="ignore").any():
         said += " They differ from new workers because their gold answers have told you about them."
     return (said,)
@@ -108,11 +104,11 @@ def reason(model: TeachingModel, belief: Floats, right: float, action: Action, r
             return f"{standing}. Gold can wait."
         return f"{standing}, but they may be better than that, and gold would cost more."
     teach(taught := belief.copy(), model.rates.learn, action.rule)
-    points = 100 * (accuracy(model, taught) - right)
+    points = 100 * (p_right(taught, model.rates, model.need) - right)
     adds = f"lesson{_on(rule)} should add {points:.1f} points"
     if action.kind == "teach":
         answers = max(1, math.ceil(100 * model.teach_cost / model.utility / max(points, 1e-9)))
-        return f"{standing}. A {adds}, which repays it in {_count(answers, 'answer')}."
+        return f"{standing}. A {adds}, which repays it in {counted(answers, 'answer')}."
     if points < 1:
         return f"{standing}. Gold will show better whether to keep them."
     return f"{standing}. Gold comes first, and then a {adds}."
@@ -147,10 +143,6 @@ def _listed(items: Sequence[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} or {items[-1]}"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _streak(plan: Plan, correct: bool) -> str:
     """Return what becomes of a new worker whose gold answers are all right, or all wrong."""
     tutor, done = plan.start(), {"test": 0, "teach": 0}
@@ -159,9 +151,9 @@ def _streak(plan: Plan, correct: bool) -> str:
             return "keep testing and teaching" if done["teach"] else "keep testing"
         done[kind] += 1
         tutor.record(correct if kind == "test" else None)
-    lessons = f" and {_count(done['teach'], 'lesson')}" * bool(done["teach"])
+    lessons = f" and {counted(done['teach'], 'lesson')}" * bool(done["teach"])
     end = "give them real work" if kind == "work" else "let them go"
-    return f"{end} after {_count(done['test'], 'gold question')}{lessons}"
+    return f"{end} after {counted(done['test'], 'gold question')}{lessons}"
 
 
 def _lessons(log: pd.DataFrame) -> str:
@@ -199,5 +191,5 @@ def _dismissals(log: pd.DataFrame) -> str:
     score = f", on which they score {theirs.correct.mean():.0%}" if gold.any() else ""
     return (
         f"Expect to let {len(gold) / log.worker.nunique():.0%} of new workers go, typically after "
-        f"{_count(round(gold.median()), 'gold question')}{score}."
+        f"{counted(round(gold.median()), 'gold question')}{score}."
     )

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from crowdlib import _checks
 from crowdlib._types import PathName
 from crowdlib.allocation.batch import SETTLED
 from crowdlib.campaign.store import is_campaign
@@ -14,7 +16,7 @@ from crowdlib.campaign.tables import read_campaign
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.files import as_sources
 from crowdlib.labels.reading.read import read_questions
-from crowdlib.report.evidence import SHEETS, fit_questions, listed
+from crowdlib.report.evidence import SHEETS, fit_questions
 from crowdlib.report.findings import Findings, examine
 from crowdlib.report.folder import Folder
 from crowdlib.report.next_round import plan_round
@@ -126,7 +128,7 @@ def write_report(
     exports, sources = _read(labels, reading)
     folder, sheets = None, {name: list[Path]() for name in SHEETS}
     if output is not None:
-        inputs = _paths([*sources, *listed(gold), *listed(audit), *listed(models)])
+        inputs = _paths(chain(sources, *map(_checks.listed, (gold, audit, models))))
         folder = Folder(Path(output).expanduser(), exports.values(), inputs)
         sheets = {name: folder.edited(sheet) for name, (sheet, _) in SHEETS.items()}
     evidence = {"gold": gold, "audit": audit, "models": models, "content": content}

@@ -58,10 +58,10 @@ def read_table(
     if others:
         raise ValueError(f"{source_name(source)} holds several files. Give one of them.")
     tables = parse_tables(data, name, known, Dialect(sheet, **dialect))
-    return trimmed(likeliest(name, tables, known))
+    return trimmed(likeliest_sheet(name, tables, known))
 
 
-def likeliest(
+def likeliest_sheet(
     name: str, sheets: Mapping[str, pd.DataFrame], known: Collection[str]
 ) -> pd.DataFrame:
     """Return the sheet that has the most known columns."""

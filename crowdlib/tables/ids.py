@@ -1,5 +1,7 @@
 """When two ids, or two classes, are the same: 7, 7.0 and "7" are one, and "007" is another."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, time
 from typing import Any, TypeAlias
@@ -33,6 +35,14 @@ def as_texts(values: Iterable[Any]) -> "pd.Index[str]":
     if isinstance(index.dtype, pd.StringDtype) or index.dtype.kind in "iu":
         return index.astype(str).fillna("")
     return pd.Index([as_text(value) for value in index.tolist()], dtype=str)
+
+
+def by_text(ids: Iterable[Any]) -> dict[str, Any]:
+    """Return the first spelling of each id, by its text. So 7 may stand for "7" and 7.0 too."""
+    found: dict[str, Any] = {}
+    for each in ids:
+        found.setdefault(as_text(each), each)
+    return found
 
 
 def positions(values: Iterable[Any], names: Iterable[Any]) -> Ints:
@@ -71,6 +81,31 @@ def factorize(column: "pd.Series[Any]") -> tuple[Names, Ints]:
     rank = np.full(len(names) + 1, -1, np.int32)
     rank[order] = np.cumsum(first) - 1
     return names[order[first]].rename(column.name), rank[codes]
+
+
+def id_key(text: str, points: str = ".") -> str:
+    """Return "7.0" as "7", and a decomposed accent as a composed one. `points` mark decimals."""
+    return re.sub(rf"^(-?\d+)[{points}]0+$", r"\1", unicodedata.normalize("NFC", text))
+
+
+def class_key(text: str) -> str:
+    """Return what "Yes" and "yes", or "1" and "1.0", share. Single letters keep their case."""
+    key = id_key(text)
+    return key.casefold() if len(key) > 1 else key
+
+
+def natural_order(ids: Iterable[str]) -> Ints:
+    """Return the order in which t2 comes before t10."""
+    padded = pc.replace_substring_regex(pa.array(ids, pa.string()), r"(\d+)", "0" * 19 + r"\1")
+    keys = pc.replace_substring_regex(padded, r"0*(\d{20,})", r"\1")
+    return np.asarray(pc.sort_indices(keys), np.intp)
+
+
+def union(names: Names, more: Names, what: str) -> Names:
+    """Return `names` and those of `more` that are new, sorted, as an index called `what`."""
+    new = more[positions(more, names) < 0]
+    new = as_texts(new) if len(names) and isinstance(names.dtype, pd.StringDtype) else new
+    return factorize(pd.Series([*names, *new], name=what))[0] if len(new) else names
 
 
 def listing(values: Iterable[Any], limit: int = 5) -> str:

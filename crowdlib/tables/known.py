@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from crowdlib import _checks
 from crowdlib.tables.ids import factorize, listing, positions
 
 Table: TypeAlias = "pd.DataFrame | pd.Series[Any] | Mapping[Any, Any]"
@@ -38,16 +39,14 @@ def known_table(
 def _one_table(known: object, name: str, extra: Sequence[str]) -> pd.DataFrame:
     if isinstance(known, Mapping | pd.Series):
         known = pd.DataFrame(list(known.items()), columns=["task", "label"])
-    needs = f"{name} must be a table with the columns task, label"
-    if not isinstance(known, pd.DataFrame):
-        raise TypeError(f"{needs}, or a Series or dict by task, not a {type(known).__name__}")
-    table = known.rename(columns=lambda column: str(column).strip().lower())
-    columns = ["task", "label", *(column for column in extra if column in table)]
-    if any(list(table.columns).count(column) != 1 for column in columns):
-        if table.empty:
-            return known_table(None)
-        raise ValueError(f"{needs}, once each; it has {', '.join(map(str, known.columns))}")
-    table = table[columns].dropna(how="all").reset_index(drop=True)
+    columns = ["task", "label"]
+    if isinstance(known, pd.DataFrame):
+        known = known.rename(columns=lambda column: str(column).strip().lower())
+        columns += [column for column in extra if column in known]
+        if known.empty:
+            return pd.DataFrame(columns=columns)
+    table = _checks.columns(name, known, columns, ", or a Series or dict by task")
+    table = table.dropna(how="all").reset_index(drop=True)
     if table["label"].dtype == object:
         table = table.explode("label", ignore_index=True)
     if "weight" not in table:

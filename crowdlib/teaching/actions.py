@@ -9,8 +9,8 @@ KINDS = ("work", "test", "teach", "reject")
 WORK, TEST, TEACH, REJECT = range(4)
 
 # An event is a row of (kind, rule, correct), with NONE where a field does not apply. LEAVE
-# records that the worker left when offered work or a test.
-LEAVE = 4
+# records that the worker left when offered work or a test. A log names the kinds as in ACTIONS.
+LEAVE, ACTIONS = 4, (*KINDS, "leave")
 NONE = -1
 UNTESTED = cast(int, np.int64(NONE))  # As a literal, numba would compile the callee a second time.
 

@@ -12,12 +12,18 @@ import numpy as np
 from crowdlib._jit import helper, kernel
 from crowdlib._types import Floats
 from crowdlib.teaching.actions import TEACH, TEST
-from crowdlib.teaching.pomdp import Rates, p_correct
+from crowdlib.teaching.pomdp import Rates, coverage, p_correct
 
 
 def new_worker(rates: Rates) -> Floats:
     """Return the belief about a worker who has done nothing yet."""
     return np.concatenate([rates.know, rates.share[:, None]], axis=1)
+
+
+def p_right(belief: Floats, rates: Rates, need: Floats) -> Any:
+    """Return the probability of a right answer to a real question. Beliefs may be stacked."""
+    covered = coverage(need, np.moveaxis(belief, -1, 0))
+    return (belief[..., -1] * p_correct(covered, rates.slip, rates.guess)).sum(axis=-1)
 
 
 @helper

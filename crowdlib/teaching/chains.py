@@ -55,6 +55,10 @@ class Chains(NamedTuple):
     workers: Ints
     room: int
 
+    def without_leaving(self) -> "Chains":
+        """Return these chains with no record of who stayed, so that only test results count."""
+        return self._replace(workers=self.workers * (np.arange(4) < 2))
+
 
 def unlinked(rules: int) -> Links:
     """Return the links of rules that are always tested one at a time."""

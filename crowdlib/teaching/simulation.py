@@ -9,15 +9,26 @@ import copy
 import math
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdlib import _checks
-from crowdlib._jit import helper
+from crowdlib._jit import borrowed, helper
 from crowdlib._types import Floats, Ints, Seed
 from crowdlib.replication import replicate
-from crowdlib.teaching.actions import KINDS, LEAVE, NONE, REJECT, TEACH, TEST, WORK
+from crowdlib.teaching.actions import (
+    ACTIONS,
+    KINDS,
+    LEAVE,
+    NONE,
+    REJECT,
+    TEACH,
+    TEST,
+    UNTESTED,
+    WORK,
+)
 from crowdlib.teaching.model import TeachingModel, checked
 from crowdlib.teaching.pomdp import Problem, coverage, p_correct, work_reward
 from crowdlib.teaching.tutor import BuiltInPolicy, Policy, Workforce
@@ -128,7 +139,7 @@ def as_log(events: Ints) -> pd.DataFrame:
     last = (kind == LEAVE) | (kind == REJECT)
     columns = {
         "worker": last.cumsum() - last,
-        "action": np.array([*KINDS, "leave"], dtype=object)[kind],
+        "action": np.array(ACTIONS, dtype=object)[kind],
         "rule": pd.arrays.IntegerArray(rule, rule == NONE),
         "correct": pd.arrays.BooleanArray(correct == 1, correct == NONE),
     }
@@ -186,7 +197,7 @@ def _run(
 def follow(policy: Policy, workforce: Workforce, record: Floats) -> Ints:
     """Take one worker through any policy, step by step in Python, and return the events."""
     problem, max_stay, skills, people, luck = workforce
-    hire(problem, max_stay, record, skills, people)
+    _hire(problem, max_stay, record, skills, people)
     tutor = policy.start()
     events: list[tuple[int, int, int]] = []
     while record[TEACH] < MAX_STAY:
@@ -196,7 +207,7 @@ def follow(policy: Policy, workforce: Workforce, record: Floats) -> Ints:
             rule = _checks.count(f"The rule to {action.kind}", action.rule, 0, skills.shape[1] - 1)
         if kind == TEACH and not problem.tell and (not events or events[-1][:2] != (TEST, rule)):
             raise ValueError("A lesson must follow a test of its rule, unless tell=True")
-        done, correct = act(problem, record, skills, kind, rule, 1, luck)
+        done, correct = _act(problem, record, skills, kind, rule, 1, luck)
         events.append((kind, rule, correct) if done else (LEAVE, NONE, NONE))
         if not done:
             tutor.leave()
@@ -207,13 +218,49 @@ def follow(policy: Policy, workforce: Workforce, record: Floats) -> Ints:
 
 
 @helper
+def employ(
+    decide: Any,
+    advance: Any,
+    program: Any,
+    start: Any,
+    state: Any,
+    job: Any,
+    people: Any,
+    luck: Any,
+) -> Ints:
+    """Take each worker of a `Workforce.job` through a compiled `program`, from the state `start`.
+
+    `decide(program, state, tested, rng)` gives an action's kind, its rule, and how many times in a
+    row it is due. `advance(program, state, kind, rule, correct, times)` moves the state past it.
+    """
+    program, state, job, people, luck = borrowed((program, state, job, people, luck))
+    problem, max_stay, skills, records, logged = job
+    events, size = np.empty((0, 3), np.int64), 0
+    for worker in range(len(records)):
+        _hire(problem, max_stay, records[worker], skills, people)
+        for entry in range(state.size):
+            state.flat[entry] = start.flat[entry]
+        tested = UNTESTED
+        while True:
+            kind, rule, times = decide(program, state, tested, luck)
+            done, correct = _act(problem, records[worker], skills, kind, rule, times, luck)
+            if logged:
+                events, size = _write_events(events, size, kind, rule, correct, done, times)
+            if kind == REJECT or done < times:
+                break
+            advance(program, state, kind, rule, correct, times)
+            tested = rule if kind == TEST else NONE
+    return events[:size]
+
+
+@helper
 def _failures(chance: float, uniform: float) -> float:
     """Return the number of failures before the first success."""
     return np.floor(math.log1p(-uniform) / math.log1p(-chance)) if chance > 1e-16 else _NEVER
 
 
 @helper
-def hire(
+def _hire(
     problem: Problem, max_stay: float, record: Floats, skills: Floats, rng: np.random.Generator
 ) -> None:
     """Draw a worker: their class, stay and skills."""
@@ -230,7 +277,7 @@ def hire(
 
 
 @helper
-def act(
+def _act(
     problem: Problem,
     record: Floats,
     skills: Floats,
@@ -278,10 +325,10 @@ def act(
 
 
 @helper
-def write_events(
+def _write_events(
     events: Ints, size: int, kind: int, rule: int, correct: int, done: int, times: int
 ) -> tuple[Ints, int]:
-    """Append what `act` did to the first `size` events. Return the array, perhaps new, and size."""
+    """Append an action to the first `size` events. Return the array, perhaps new, and its size."""
     end = size + min(done + 1, times)
     if end > len(events):
         old, events = events, np.empty((2 * end + 200, 3), np.int64)

@@ -28,6 +28,10 @@ class Workforce(NamedTuple):
     people: np.random.Generator
     luck: np.random.Generator
 
+    def job(self, records: Floats, logged: bool) -> tuple[Any, ...]:
+        """Return the arguments for a kernel. numba is slow to type a tuple with a generator."""
+        return (self.problem, self.max_stay, self.skills, records, logged), self.people, self.luck
+
 
 class Program(Protocol):
     """A policy's decisions. All that it remembers of a worker is one array, their state."""

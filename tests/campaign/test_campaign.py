@@ -216,7 +216,7 @@ def test_ids_keep_their_type_and_value(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"tasks": "abc"}, "in a list"),
+        ({"tasks": "abc"}, "must be a list"),
         ({"tasks": [1, None]}, "text or a number"),
         ({"tasks": [" "]}, "cannot be"),
         ({"tasks": range(10**9)}, "at most 2,000,000"),

@@ -9,7 +9,7 @@ import pytest
 
 import crowdlib as cl
 from crowdlib.experiments import datasets
-from crowdlib.experiments.sources import SOURCES, Source
+from crowdlib.experiments.datasets import SETS
 
 FILES = {
     "label.csv": b"item,worker,label\n007,p,NA\n007,q,1\n",
@@ -24,12 +24,13 @@ def served(tmp_path, monkeypatch):
     folder.mkdir(parents=True)
     for name, content in FILES.items():
         (folder / name).write_bytes(content)
-    checksums = (sha256(content).hexdigest() for content in FILES.values())
-    monkeypatch.setitem(SOURCES, "tiny", Source("data/tiny", "invented", *checksums))
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "clone")
+    checksums = {name[:-4]: sha256(content).hexdigest() for name, content in FILES.items()}
+    monkeypatch.setitem(SETS, "tiny", {"path": "data/tiny", "credit": "invented", **checksums})
+    monkeypatch.setattr(datasets, "_REPOSITORY", (".", "clone"))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setattr(datasets, "URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(datasets, "HOST", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("CROWDLIB_DATA", raising=False)
@@ -90,5 +91,5 @@ def test_an_unknown_name_lists_the_sets(served):
 
 
 def test_every_real_set_matches_its_checksum(real_data):
-    sizes = pd.Series({name: len(cl.load_dataset(name, real_data).table) for name in SOURCES})
+    sizes = pd.Series({name: len(cl.load_dataset(name, real_data).table) for name in SETS})
     assert (len(sizes), sizes["rte"], sizes["fact"]) == (12, 8000, 216_725)

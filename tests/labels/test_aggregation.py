@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import crowdlib as cl
-from crowdlib.labels.kinds.classes import METHODS
+from crowdlib.labels.methods import METHODS
 
 every_method = pytest.mark.parametrize("method", METHODS)
 

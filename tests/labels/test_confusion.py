@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import crowdlib as cl
-from crowdlib.labels.coding import code_labels
-from crowdlib.labels.confusion import dawid_skene
+from crowdlib.labels.coding.encode import code_labels
+from crowdlib.labels.methods import dawid_skene
 from crowdlib.labels.one_coin import mean_field
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
-from crowdlib.experiments.simulated_kinds import simulate_ratings, simulate_ticks
+from crowdlib.experiments.simulated_labels import simulate_ratings, simulate_ticks
 
 WORLDS = {
     "long": lambda **size: simulate_ratings(**size),

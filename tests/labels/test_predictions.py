@@ -60,7 +60,7 @@ def test_a_refusal_is_no_class_but_one_that_people_have_not_met_is():
         ({"models": {"m": SAID.add_prefix("t")}}, "no task in common"),
         ({"models": {"m": PETS}}, "labels by task"),
         ({"models": SAID}, "a dict of predictions"),
-        ({"models": pd.get_dummies(SAID)}, "it has the columns"),
+        ({"models": pd.get_dummies(SAID)}, "it has cat, dog"),
         ({"models": {"m": SAID}, "method": "majority"}, "default method"),
         ({"content": PETS}, "indexed by task"),
         ({"content": SAID.add_prefix("t")}, "no task in common"),

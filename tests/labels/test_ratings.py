@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
-from crowdlib.experiments.simulated_kinds import simulate_ratings
+from crowdlib.experiments.simulated_labels import simulate_ratings
 
 
 def crowd(leniency, scale, noise, tasks=400):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import crowdlib as cl
-from crowdlib.experiments.simulated_kinds import simulate_ticks
-from crowdlib.labels.kinds.classes import METHODS
+from crowdlib.experiments.simulated_labels import simulate_ticks
+from crowdlib.labels.methods import METHODS
 
 
 def one_task(*labels):

@@ -14,7 +14,7 @@ from scipy.special import expit, logit, ndtri
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
 from crowdlib.allocation.forecast.projects import adaptive, uniform
-from crowdlib.allocation.needs import Source, fitted
+from crowdlib.allocation.needs import LabelsOrResult, fitted
 from crowdlib.labels.crowd_model.shared_errors import SEVERITY_PRIOR
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.intervals import accuracy
@@ -35,7 +35,7 @@ _VERDICTS = ["out of reach", "unlikely", "likely", "within reach"]
 
 
 def forecast(
-    labels: Source,
+    labels: LabelsOrResult,
     labels_per_task: Sequence[float] | float = (3, 5, 10),
     gold: "Known | None" = None,
     *,
@@ -116,7 +116,7 @@ def forecast(
 
 
 def forecast_cost(
-    labels: Source,
+    labels: LabelsOrResult,
     target: float,
     gold: "Known | None" = None,
     *,

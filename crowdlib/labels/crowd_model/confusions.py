@@ -71,7 +71,7 @@ def first_belief(tally: Tally, trust: Floats | None = None) -> Floats:
     table = np.log(_prior_confusion(shares)).T.copy()[tally.label]
     table *= trust[tally.worker, None]
     belief = np.zeros((votes.n_tasks, votes.n_classes))
-    tally.sweep(table, shares, belief)
+    tally.sweep(table, np.log(shares), belief)
     return belief
 
 
@@ -81,7 +81,7 @@ class Fitter:
 
     Known answers may be easy, hard or nothing but mistakes. So unless they are taken to be `fair`,
     they show only who does better than the others, and say nothing of the crowd as a whole.
-    A head start multiplies each task's prior by its `lift`. It checks a lone label as far as it is
+    A head start adds its `lift` to each task's log-prior. It checks a lone label as far as it is
     `worth` another.
     """
 
@@ -90,7 +90,7 @@ class Fitter:
     known: Bools
     expected: Floats | float = 1.0
     fair: bool = False
-    lift: Floats | None = None
+    lift: Floats | float = 0.0
     worth: float = 0.0
 
     def __call__(self, tally: Tally, belief: Floats) -> Confusions:
@@ -132,20 +132,13 @@ class Fitter:
             for _ in range(2):
                 tilt, habit = record.scale(crowd, prevalence, tilt, habit, strengths.habit)
             chances, recalls = record.confusions(crowd, tilt, habit, strengths.row)
-            iterations, moved = iterations + 1, self._sweep(tally, chances, prevalence, belief)
+            moved = tally.sweep(np.log(chances), np.log(prevalence) + self.lift, belief)
+            iterations += 1
 
         accuracy, own = (recalls @ prevalence)[takers], np.zeros(len(votes))
         own[tested] = np.log(odds(accuracy) / odds(accuracy - gaps / record.given[takers]))
         fields = belief, prevalence, crowd, chances, recalls, own
         return Confusions(tally, *fields, iterations, moved <= self.tolerance)
-
-    def _sweep(self, tally: Tally, chances: Floats, prevalence: Floats, belief: Floats) -> float:
-        if self.lift is None:
-            return tally.sweep(np.log(chances), prevalence, belief)
-        before = belief.copy()
-        tally.sweep(np.log(chances), prevalence, belief)
-        belief *= self.lift
-        return float(np.abs(normalise(belief) - before).sum() / 2 / len(belief))
 
 
 class _Record:

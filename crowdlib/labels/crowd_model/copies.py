@@ -46,8 +46,8 @@ def _are_copies(votes: Votes, group: Ints, fitter: Fitter) -> bool:
     surely less than a third as often as independent workers with its confusion matrix would.
     """
     kept, others, slips = _one_vote_each(votes, group)
-    plain, tally = arrange(votes, None), _as_one(votes.take(kept), group)
-    fitter = replace(fitter, known=plain.gold)
+    plain, tally = arrange(votes), _as_one(votes.take(kept), group)
+    fitter = replace(fitter, known=votes.accepted())
     apart, merged = (fitter(each, first_belief(each)) for each in (plain, tally))
     own = np.flatnonzero(tally.votes.worker == group[0])
     same = np.sum(merged.belief[tally.votes.task[own]] * merged.chances[tally.answer[own]], axis=1)
@@ -68,7 +68,7 @@ def _tasks_of(votes: Votes, group: Ints) -> Votes:
 
 def _as_one(votes: Votes, group: Ints) -> Tally:
     worker = np.where(np.isin(votes.worker, group), group[0], votes.worker)
-    return arrange(replace(votes, worker=worker), None)
+    return arrange(replace(votes, worker=worker))
 
 
 def _suspects(tally: Tally) -> Iterator[Ints]:

@@ -67,8 +67,8 @@ def fit_crowd(
     """
     max_iterations = _checks.count("max_iterations", max_iterations)
     tolerance = _checks.number("tolerance", tolerance, 0)
-    gold, audit = _check_known(votes, "gold", gold), _check_known(votes, "audit", audit)
-    tally, (prior, by_vote) = arrange(votes, None), _outside(votes, expected)
+    gold, audit = votes.accepted(gold), votes.accepted(audit, "audit")
+    tally, (prior, by_vote) = arrange(votes), _outside(votes, expected)
 
     known = known_answers(gold, audit)
     run = Fitter(tolerance, max_iterations, known, prior)
@@ -124,7 +124,7 @@ def _start(
     sources, rows = gather(predictions, scores), np.flatnonzero(checked & covered)
 
     def learnt(fit: CrowdFit, sources: Sources) -> tuple[Floats, Floats, float]:
-        """Return the head start, its factor on each class, and its worth in labels, up to 1."""
+        """Return the head start, its log-odds for each class, and its worth in labels, up to 1."""
         weights, _, sharing, _ = fit.calibration
         likelihood = softmax(fit.state[:, :-1] * sharing.power(fit.state[:, -1:]))
         likelihood[audited] = audit[audited]
@@ -139,13 +139,13 @@ def _start(
         # As far as it is worth a label, it sets the classes' shares and is exposed as one is.
         common = np.append(np.log(shares) - weights[0] * np.log(fit.prevalence), sharing.typical)
         head = np.pad(lift, [(0, 0), (0, 1)]) + worth * np.outer(covered, common)
-        return head, np.exp(lift), worth
+        return head, lift, worth
 
     # Confusions that people and models could either have made go to the people first.
     _, lift, worth = learnt(fit, sources.pooled())
     if len(fit.votes) and worth > _LEAST_WORTH:
         run = replace(run, lift=lift, worth=worth, max_iterations=_SWEEPS)
-        helped = run(crowd.tally, normalise(crowd.belief * lift))
+        helped = run(crowd.tally, normalise(crowd.belief * np.exp(lift)))
         crowd = replace(helped, converged=crowd.converged, iterations=crowd.iterations)
         fit = _weigh(crowd, shift, audit & False, blank)
     return crowd, learnt(fit, sources)[0], scores
@@ -236,14 +236,6 @@ def _resume(belief: Floats, start: CrowdFit | None) -> Floats:
         had = np.flatnonzero(start.state[:, -1] > 0)
         belief[had] = softmax(start.state[had, :-1] + np.log(start.prevalence))
     return belief
-
-
-def _check_known(votes: Votes, name: str, known: Bools | None) -> Bools:
-    shape = votes.n_tasks, votes.n_classes
-    known = np.zeros(shape, bool) if known is None else np.asarray(known)
-    if known.shape != shape or known.dtype != bool:
-        raise ValueError(f"{name} must be an array of booleans, task by class, of shape {shape}")
-    return known
 
 
 def _outside(votes: Votes, expected: ArrayLike | None) -> tuple[Floats | float, Floats | None]:

@@ -12,6 +12,8 @@ from crowdlib.labels.fit import Fit
 from crowdlib.labels.intervals import Audited
 from crowdlib.tables.ids import Names, listing, positions
 
+NO_MODELS = pd.DataFrame(columns=["labels", "accuracy", "low", "high"]).rename_axis("model")
+
 
 class Solution(NamedTuple):
     """The parts of an `Aggregation` that depend on the kind, without the names of tasks or workers.
@@ -31,7 +33,7 @@ class Solution(NamedTuple):
     classes: Callable[[], pd.DataFrame]
     confusion: Callable[[], Floats]
     scores: pd.DataFrame | None = None
-    models: pd.DataFrame = pd.DataFrame(columns=["labels", "accuracy", "low", "high"])
+    models: pd.DataFrame = NO_MODELS
     labels_saved: float = 0.0
     notes: tuple[str, ...] = ()
     sweeps: tuple[int, bool] = (0, True)

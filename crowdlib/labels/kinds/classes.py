@@ -6,24 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdlib import _checks
-from crowdlib._types import Bools, Floats
+from crowdlib._types import Floats
 from crowdlib.labels import intervals
-from crowdlib.labels.coding import Coded
-from crowdlib.labels.confusion import dawid_skene, majority_vote
+from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.kinds.answers import Solution, miss_costs
-from crowdlib.labels.models import describe_models, model_notes, sources
-from crowdlib.labels.one_coin import Estimate, mean_field
+from crowdlib.labels.kinds.model_accuracy import class_models
+from crowdlib.labels.kinds.model_inputs import class_predictions, content_features
+from crowdlib.labels.methods import DOUBT, estimate
 from crowdlib.labels.scoring import leaders
 from crowdlib.labels.tally import add_rows, normalise
 from crowdlib.labels.votes import Votes
 from crowdlib.labels.workers import agreement, describe_workers
 from crowdlib.tables.ids import Names, listing
 
-METHODS = ("crowdlib", "majority", "mean-field", "dawid-skene")
-DOUBT = 0.1  # The other methods can be certain, which no shift in log-odds would correct.
 _GUESSING = "The workers agree no more than chance, so the answers are little better than guesses."
 
 
@@ -36,15 +33,13 @@ def answer_classes(coded: Coded, method: str, miss_cost: Any, **options: Any) ->
         probabilities = normalise(found.probabilities, known_answers(coded.gold, coded.audit))
         answers = from_probabilities(coded, probabilities, claimed[coded.is_audit], costs, claimed)
         return answers._replace(sweeps=(found.iterations, found.converged))
-    fit = fit_crowd(
-        votes, coded.gold, audit=coded.audit, miss_cost=costs, **sources(coded), **options
-    )
+    options |= {"predictions": class_predictions(coded), "content": content_features(coded)}
+    fit = fit_crowd(votes, coded.gold, audit=coded.audit, miss_cost=costs, **options)
+    models, notes = class_models(coded, fit)
     return from_probabilities(coded, fit.probabilities, fit.held_out, costs)._replace(
-        models=describe_models(coded, fit),
+        models=models,
         labels_saved=fit.labels_saved(),
-        notes=(_GUESSING,) * fit.guessing
-        + _copy_notes(fit, coded.workers)
-        + model_notes(coded, fit),
+        notes=(_GUESSING,) * fit.guessing + _copy_notes(fit, coded.workers) + notes,
         sweeps=(fit.iterations, fit.converged),
         fit=fit,
     )
@@ -76,17 +71,6 @@ def from_probabilities(
         classes=partial(intervals.class_table, claimed, answer, known, audit, guess),
         confusion=partial(_confusion, votes, probabilities),
     )
-
-
-def estimate(votes: Votes, gold: Bools, method: str, **options: Any) -> Estimate | CrowdFit:
-    """Run the method of this name on coded votes."""
-    if _checks.choice("method", method, METHODS) == "majority":
-        return Estimate(majority_vote(votes, gold), 0, True)
-    if method == "dawid-skene":
-        return dawid_skene(votes, gold, **options)
-    if method == "mean-field":
-        return mean_field(votes, gold=gold, **options)
-    return fit_crowd(votes, gold, **options)
 
 
 def _confusion(votes: Votes, probabilities: Floats) -> Floats:

@@ -41,6 +41,7 @@ class RatingFit:
     points: Floats
     normal: Normal
     costs: Floats | None
+    guessing = False
 
     def moments(self, state: Floats) -> tuple[Floats, Floats]:
         """Return each score's mean and standard deviation."""

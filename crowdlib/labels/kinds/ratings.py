@@ -8,15 +8,16 @@ import pandas as pd
 from scipy.special import ndtr
 
 from crowdlib._types import Floats
-from crowdlib.labels.coding import Coded
+from crowdlib.labels.coding.coded import Coded
+from crowdlib.labels.coding.kind import nearest, numbers, scale
 from crowdlib.labels.crowd_model.confusions import Fitter, first_belief
 from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.intervals import Audited
 from crowdlib.labels.kinds.answers import Solution, miss_costs
-from crowdlib.labels.kinds.choosing import nearest, numbers, scale
 from crowdlib.labels.kinds.classes import answer_classes, from_probabilities
+from crowdlib.labels.kinds.model_accuracy import model_table
+from crowdlib.labels.kinds.model_inputs import linear_head_start, number_predictions
 from crowdlib.labels.kinds.normal import Normal
-from crowdlib.labels.kinds.pooling import head_start, model_table, predictions
 from crowdlib.labels.kinds.rating_fit import RatingFit, fit_ratings, nearest_chances
 from crowdlib.labels.tally import arrange, normalise
 from crowdlib.labels.votes import Votes
@@ -35,8 +36,8 @@ def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 2
     points = values if coded.columns is None else numbers(coded.columns)
     costs = None if coded.wide else miss_costs(miss_cost, coded.classes)
     ratings, given = values[votes.label], np.array([_known(coded, each) for each in coded.given])
-    models = predictions(coded, lambda labels: _read(coded, labels)[:, None])
-    head = head_start(coded, models, values[:, None])[:, 0]
+    models = number_predictions(coded, lambda labels: _read(coded, labels)[:, None])
+    head = linear_head_start(coded, models, values[:, None])[:, 0]
     fit, held_out = fit_ratings(votes, ratings, head, given, points, costs, max_iterations)
 
     truth, unit = np.where(coded.is_gold, *given), ratings.std()
@@ -102,8 +103,8 @@ def _confusions_win(votes: Votes, normal: Normal, points: Floats) -> bool:
     some = replace(some, n_tasks=int(some.task[-1]) + 1)
     if not len(rows := np.flatnonzero(np.bincount(some.task)[some.task] > 1)):
         return True
-    tally = arrange(some, None)
-    crowd = Fitter(1e-3, 50, tally.gold)(tally, first_belief(tally))
+    tally = arrange(some)
+    crowd = Fitter(1e-3, 50, some.accepted())(tally, first_belief(tally))
     theirs = 1 / np.sum(crowd.belief[some.task[rows]] / crowd.chances[tally.answer[rows]], axis=1)
     ours = nearest_chances(points, normal.expected[rows], np.sqrt(normal.spread[rows]))
     ratio = (theirs + 0.01) / (ours[np.arange(len(rows)), some.label[rows]] + 0.01)

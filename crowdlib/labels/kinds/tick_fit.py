@@ -59,6 +59,7 @@ class TickFit:
     skill: Floats
     skill_error: Floats
     sweeps: tuple[int, bool]
+    guessing = False
 
     def evidence(self, state: Floats) -> Floats:
         """Return what the labels add to each option's log-odds."""

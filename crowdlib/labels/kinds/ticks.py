@@ -8,11 +8,11 @@ import pandas as pd
 
 from crowdlib._jit import kernel
 from crowdlib._types import Bools, Floats, Ints
-from crowdlib.labels.coding import Coded
+from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.intervals import Audited, class_table
 from crowdlib.labels.kinds.answers import Solution, miss_costs
-from crowdlib.labels.kinds.classes import DOUBT, estimate
-from crowdlib.labels.kinds.pooling import head_start, model_table, predictions
+from crowdlib.labels.kinds.model_accuracy import model_table
+from crowdlib.labels.kinds.model_inputs import linear_head_start, number_predictions
 from crowdlib.labels.kinds.tick_fit import (
     all_right,
     audit_ticks,
@@ -20,6 +20,7 @@ from crowdlib.labels.kinds.tick_fit import (
     fit_ticks,
     yes_or_no,
 )
+from crowdlib.labels.methods import DOUBT, estimate
 from crowdlib.labels.scoring import TIE
 from crowdlib.labels.tally import add_rows
 from crowdlib.labels.votes import Votes
@@ -37,13 +38,13 @@ def answer_ticks(coded: Coded, method: str, miss_cost: Any, max_iterations: int 
     describe = partial(_describe, coded, boxes, costs, gold, audit[rows])
     if method != "crowdlib":
         pairs = (yes_or_no(votes, box) for box in boxes.T[:, :, None])
-        found = (estimate(each, np.zeros((each.n_tasks, 2), bool), method) for each in pairs)
+        found = (estimate(each, None, method) for each in pairs)
         chances = np.column_stack([each.probabilities[:, 1] for each in found])
         claimed = chances * (1 - DOUBT) + DOUBT / 2
         return describe(chances, claimed, claimed[rows], "none")
 
-    models = predictions(coded, partial(_boxes, options=options))
-    guessed = head_start(coded, models, boxes)
+    models = number_predictions(coded, partial(_boxes, options=options))
+    guessed = linear_head_start(coded, models, boxes)
     fit = fit_ticks(votes, boxes, gold, guessed, costs, max_iterations)
     fit, held_out = audit_ticks(fit, rows, audit[rows])
     chances, saved = fit.posterior(fit.state), 0.0

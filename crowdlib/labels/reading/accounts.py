@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdlib._types import Bools, Ints
-from crowdlib.labels.coding import REPEAT, last_answers
 from crowdlib.labels.reading.columns import Text, among, filled, groups, pick, repeated
 from crowdlib.labels.reading.description import ELSEWHERE
+from crowdlib.labels.votes import REPEAT, last_answers
 
 TOTALS = "row of totals"
 NOT_OURS = [ELSEWHERE, TOTALS]  # These rows show no task of ours.

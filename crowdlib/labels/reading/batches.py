@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from crowdlib._types import Ints
-from crowdlib.labels.coding import COLUMNS
 from crowdlib.labels.export import Labels
 from crowdlib.labels.reading import accounts, checks, identity
 from crowdlib.labels.reading.columns import constant, filled, first_rows, groups, pick
@@ -25,6 +24,7 @@ from crowdlib.labels.reading.description import (
 from crowdlib.labels.reading.files import File, distinct, stack
 from crowdlib.labels.reading.inputs import sort_inputs
 from crowdlib.labels.reading.nested import flattened
+from crowdlib.labels.votes import COLUMNS
 from crowdlib.tables.cells import trimmed
 
 

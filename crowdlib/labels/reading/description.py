@@ -43,8 +43,7 @@ class Request(Dialect):
 
     def __post_init__(self) -> None:
         for role in "task", "worker", "label", "inputs":
-            given = getattr(self, role)
-            given = given if isinstance(given, list | tuple | pd.Index) else [given]
+            given = _checks.listed(getattr(self, role))
             object.__setattr__(self, role, [str(name) for name in given if name is not None])
         _checks.choice("layout", self.layout or "long", ["long", "wide", "lists", "form"])
         _checks.choice("quotes", self.quotes or "csv", ["csv", "text"])

@@ -60,7 +60,7 @@ def _tables(
             continue
         sheets = cells.parse_tables(data, name, known, dialect)
         raters = all(_by_one_rater(sheet, named) for sheet in sheets.values())
-        tables += sheets.items() if raters else [(name, cells.likeliest(name, sheets, known))]
+        tables += sheets.items() if raters else [(name, cells.likeliest_sheet(name, sheets, known))]
     return tables
 
 

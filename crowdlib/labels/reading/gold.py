@@ -8,13 +8,12 @@ from crowdlib.labels.export import Labels
 from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, joined, mapped, pick
 from crowdlib.labels.reading.description import listing, matches
 from crowdlib.labels.reading.files import as_sources, open_files
-from crowdlib.labels.reading.identity import class_key, id_key
 from crowdlib.labels.reading.names import GOLD, LABEL, TASK, best_named
 from crowdlib.labels.reading.nested import EMPTY, choices
 from crowdlib.tables import ticks
 from crowdlib.tables.cells import Dialect, trimmed
 from crowdlib.tables.formulas import unguard
-from crowdlib.tables.ids import positions
+from crowdlib.tables.ids import class_key, id_key, positions
 from crowdlib.tables.known import known_table
 from crowdlib.tables.sources import Source
 

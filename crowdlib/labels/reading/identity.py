@@ -1,9 +1,7 @@
 """Which workers, tasks and classes are the same, across downloads and spellings."""
 
 import hmac
-import re
 import secrets
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +13,7 @@ from crowdlib.labels.reading.accounts import moments
 from crowdlib.labels.reading.columns import Text, filled, first_rows, groups, mapped, pick
 from crowdlib.labels.reading.description import ADDRESS, listing
 from crowdlib.tables.cells import TYPED, trimmed
+from crowdlib.tables.ids import class_key, id_key
 
 _KEY, _HIDDEN = secrets.token_bytes(16), "\1"
 # What an upload may change: Label Studio's prefix on a stored file, and a number's decimal point.
@@ -129,17 +128,6 @@ def spellings(rows: pd.DataFrame, tasks: Text, notes: list[str]) -> dict[str, di
         note = f"{listing(changed, 10)} counted as {listing(changed.values(), 10)}."
         notes.append(f"{note} exact=True keeps them apart.")
     return changes
-
-
-def class_key(text: str) -> str:
-    """Return what "Yes" and "yes", or "1" and "1.0", share. Single letters keep their case."""
-    key = id_key(text)
-    return key.casefold() if len(key) > 1 else key
-
-
-def id_key(text: str) -> str:
-    """Return "7.0" as "7", and a decomposed accent as a composed one."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", text))
 
 
 def _class_spellings(label: Text, gold: Text) -> dict[str, str]:

@@ -76,7 +76,7 @@ def _beta_bernoulli(train: Log, test: Log) -> Floats:
 def _one_class(train: Log, test: Log) -> Floats:
     """The paper's model and priors, by Baum-Welch: every worker and rule has the same rates."""
     rules = len(train.rules)
-    structure = baum_welch.structure(1, rules, (False,) * 3, (True,) * 7)
+    structure = baum_welch.paper_structure(1, rules, tied=True)
     start = baum_welch.to_table(baum_welch.prior_rates(rules))
     chains = arrange(train.events, train.starts, train.links)
     table = baum_welch.climb(chains, start, structure, 1000, 1e-5).table

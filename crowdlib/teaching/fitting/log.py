@@ -15,14 +15,13 @@ from crowdlib import _checks
 from crowdlib._types import Bools, Ints
 from crowdlib.tables.cells import read_table
 from crowdlib.tables.delimited import name_key
-from crowdlib.tables.ids import as_text
+from crowdlib.tables.ids import as_text, id_key, natural_order
 from crowdlib.tables.sources import Source, source_name
-from crowdlib.teaching.actions import KINDS, LEAVE, NONE, TEACH, TEST, WORK
+from crowdlib.teaching.actions import ACTIONS, LEAVE, NONE, TEACH, TEST, WORK
 from crowdlib.teaching.chains import ALSO, Links, linked
 from crowdlib.teaching.model import MAX_RULES
 
 COLUMNS = ("worker", "action", "rule", "correct")
-ACTIONS = (*KINDS, "leave")
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n")
 _RESULTS = (
     dict.fromkeys(["false", "0", "no", "f", "n", "wrong", "incorrect"], 0)
@@ -105,11 +104,7 @@ class _Rows:
 
     def __init__(self, source: Source, encoding: str | None) -> None:
         given = isinstance(source, pd.DataFrame)
-        frame = (
-            source
-            if isinstance(source, pd.DataFrame)
-            else read_table(source, COLUMNS, encoding=encoding)
-        )
+        frame: Any = source if given else read_table(source, COLUMNS, encoding=encoding)
         self.place = f"{source_name(source)}, {'row' if given else 'line'}"
         self.lines = pd.RangeIndex(1, len(frame) + 1) if given else frame.index
         self.worker, self.action, self.rule, self.correct = (
@@ -183,16 +178,11 @@ def _text(value: Any) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _whole(text: str) -> str:
-    """Return "2.0" as "2": a column of whole numbers with gaps is often saved that way."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
-
-
 def _kinds_and_results(rows: _Rows) -> tuple[Ints, Ints]:
     """Return each row's kind, NONE for an empty row, and its result."""
     codes = {name: code for code, name in enumerate(ACTIONS)}
     kind = rows.action.spread([codes.get(text.casefold(), NONE) for text in rows.action.texts])
-    results = [_RESULTS.get(_whole(text).casefold(), _UNREADABLE) for text in rows.correct.texts]
+    results = [_RESULTS.get(id_key(t, ".,").casefold(), _UNREADABLE) for t in rows.correct.texts]
     correct = rows.correct.spread(results)
     columns = (rows.worker, rows.action, rows.rule, rows.correct)
     filled = [column.spread(list(map(bool, column.texts)), bool) for column in columns]
@@ -218,8 +208,8 @@ def _rules(
     cells = [
         _split(text, whole) if n else [] for text, n in zip(rows.rule.texts, used, strict=True)
     ]
-    spellings = sorted({name for cell in cells for name in cell})
-    found = sorted({name.casefold(): name for name in spellings}.values(), key=_natural)
+    spelt = {name.casefold(): name for name in sorted({name for cell in cells for name in cell})}
+    found = np.array([*spelt.values()], object)[natural_order([*spelt])].tolist()
     names = given or _found_names(found, rules)
     index = {name.casefold(): i for i, name in enumerate(names)}
     if names == [""] and len(found) == 1:
@@ -234,15 +224,10 @@ def _rules(
 
 
 def _split(text: str, whole: set[str]) -> list[str]:
-    parts = [_whole(part.strip()) for part in re.split(r"[+|;]", text)]
+    parts = [id_key(part.strip(), ".,") for part in re.split(r"[+|;]", text)]
     if all(parts) and text.casefold() not in whole:
         return parts
     return [text] if text else []  # Such as "18+" or "C++".
-
-
-def _natural(name: str) -> list[Any]:
-    parts = re.split(r"(\d{1,18})", name.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
 def _given_names(rules: Any) -> list[str]:

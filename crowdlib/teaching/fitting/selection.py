@@ -160,9 +160,7 @@ class _Search:
 
 def _chains(log: Log, leaving: bool) -> Chains:
     chains = arrange(log.events, log.starts, log.links)
-    if not leaving:
-        chains.workers[:, 2:] = 0
-    return chains
+    return chains if leaving else chains.without_leaving()
 
 
 def _sample(log: Log, rng: np.random.Generator) -> Log:

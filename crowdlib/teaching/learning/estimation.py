@@ -14,7 +14,7 @@ import numpy as np
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching import baum_welch
 from crowdlib.teaching.baum_welch import GUESS, LEAVING, SHARE, SLIP, Structure, climb
-from crowdlib.teaching.chains import Chains, arrange, unlinked
+from crowdlib.teaching.chains import Chains
 from crowdlib.teaching.model import TeachingModel, WorkerClass
 from crowdlib.teaching.pomdp import Rates
 
@@ -33,14 +33,13 @@ PASSES, TOLERANCE = 30, 0.02
 POINTS = 33  # Beliefs in the tables of a plan. Estimated rates do not deserve more.
 
 
-def likely_model(prices: TeachingModel, events: Ints, starts: Ints) -> TeachingModel:
+def likely_model(prices: TeachingModel, chains: Chains) -> TeachingModel:
     """Return the one crowd that best explains all these workers. A campaign plans for it.
 
     If gold is mostly missed, either few know the rules or knowing them is no help. A campaign
     weighs votes by the answer, and the second would make them all worthless. So slips are held low.
     """
     prior = common_prior(prices.rules, len(prices.prior), slip=(0.08, 30.0))
-    chains = arrange(events, starts, unlinked(prices.rules))
     table = climb(chains, modes(prior), prior, PASSES, TOLERANCE).table
     return as_model(prices, as_rates(by_rule(chains, table, prior)))
 

@@ -5,15 +5,14 @@ then is tested, taught or rejected, unless the node's kind is WORK. After a test
 whether a lesson follows and which node is next. Work reveals nothing, so a run of it is one step.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdlib._jit import borrowed, helper, kernel
+from crowdlib._jit import helper, kernel
 from crowdlib._types import Floats, Ints
 from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
-from crowdlib.teaching.pomdp import Problem
-from crowdlib.teaching.simulation import act, hire, write_events
+from crowdlib.teaching.simulation import employ
 from crowdlib.teaching.tutor import Workforce
 
 # The columns of a controller. LESSON and NEXT each have two: after a wrong and a right answer.
@@ -39,18 +38,18 @@ class Controller(NamedTuple):
         return np.array([self.first, 0, NONE, 0, 0])
 
     def decide(self, state: Ints, tested: int, rng: np.random.Generator) -> tuple[int, int]:
-        kind, rule, _ = _decide(self, state)
+        kind, rule, _ = _decide(self, state, tested, rng)
         return int(kind), int(rule)
 
     def advance(self, state: Ints, kind: int, rule: int, correct: int) -> None:
         _advance(self, state, kind, rule, correct, 1)
 
     def employ(self, workforce: Workforce, records: Floats, logged: bool) -> Ints:
-        return _employ(self, self.begin(), self.begin(), *workforce, records, logged)
+        return _employ(self, self.begin(), self.begin(), *workforce.job(records, logged))
 
 
 @helper
-def _decide(controller: Controller, state: Ints) -> tuple[int, int, int]:
+def _decide(controller: Controller, state: Ints, tested: int, rng: Any) -> tuple[int, int, int]:
     """Return the kind and rule of the next action, and how many times in a row it is due."""
     nodes, runs, _, pass_mark, grace = controller
     node, tests = state[_NODE], state[_TESTS]
@@ -86,30 +85,6 @@ def _advance(
 
 @kernel
 def _employ(
-    controller: Controller,
-    start: Ints,
-    state: Ints,
-    problem: Problem,
-    max_stay: float,
-    skills: Floats,
-    people: np.random.Generator,
-    luck: np.random.Generator,
-    records: Floats,
-    logged: bool,
+    controller: Controller, start: Ints, state: Ints, job: Any, people: Any, luck: Any
 ) -> Ints:
-    controller, state, problem, skills = borrowed((controller, state, problem, skills))
-    people, luck, records = borrowed((people, luck, records))
-    events, size = np.empty((0, 3), np.int64), 0
-    for worker in range(len(records)):
-        hire(problem, max_stay, records[worker], skills, people)
-        for entry in range(len(state)):
-            state[entry] = start[entry]
-        while True:
-            kind, rule, times = _decide(controller, state)
-            done, correct = act(problem, records[worker], skills, kind, rule, times, luck)
-            if logged:
-                events, size = write_events(events, size, kind, rule, correct, done, times)
-            if kind == REJECT or done < times:
-                break
-            _advance(controller, state, kind, rule, correct, times)
-    return events[:size]
+    return employ(_decide, _advance, controller, start, state, job, people, luck)

@@ -6,15 +6,15 @@ apart. `tuning` sets its few weights by simulation; `fast_policy` has fixed ones
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdlib._jit import borrowed, helper, kernel
 from crowdlib._types import Floats, Ints
-from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, UNTESTED, WORK
-from crowdlib.teaching.belief import assign, new_worker, p_pass, taught, update
+from crowdlib.teaching.actions import NONE, REJECT, TEACH, TEST, WORK
+from crowdlib.teaching.belief import new_worker, p_pass, taught, update
 from crowdlib.teaching.planning.factors import (
     POINTS,
     Prices,
@@ -24,7 +24,7 @@ from crowdlib.teaching.planning.factors import (
     reward_bounds,
 )
 from crowdlib.teaching.pomdp import Problem, coverage, p_correct, work_reward
-from crowdlib.teaching.simulation import act, hire, write_events
+from crowdlib.teaching.simulation import employ
 from crowdlib.teaching.tutor import Workforce
 
 # Chosen by simulation on random crowds: readier to teach, and slower to reject, than all zeros.
@@ -64,15 +64,13 @@ class Index(NamedTuple):
         return new_worker(self.problem.rates)
 
     def decide(self, state: Floats, tested: int, rng: np.random.Generator) -> tuple[int, int]:
-        if self.explore > 0 and rng.random() < self.explore:
-            return _random_action(len(self.problem.need), tested, rng.random())
-        return choose(self, state, tested)[:2]
+        return _decide(self, state, tested, rng)[:2]
 
     def advance(self, state: Floats, kind: int, rule: int, correct: int) -> None:
         update(state, self.problem.rates, kind, rule, correct)
 
     def employ(self, workforce: Workforce, records: Floats, logged: bool) -> Ints:
-        return _employ(self, self.begin(), self.begin(), *workforce, records, logged)
+        return _employ(self, self.begin(), self.begin(), *workforce.job(records, logged))
 
 
 def fast_policy(problem: Problem) -> Index:
@@ -141,9 +139,8 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
     need, tables, groups = index.problem.need, index.tables, len(belief)
     if index.least == math.inf:
         return REJECT, NONE, 0.0, 0.0
-    reward = untaught = value = informed = ratio = (
-        0.0  # `informed` is the value if the class were known.
-    )
+    reward = untaught = value = ratio = 0.0
+    informed = 0.0  # The value if the class were known.
     for k in range(groups):
         share, z, product = belief[k, -1], coverage(need, belief[k]), 1.0
         for rule in range(len(need)):
@@ -168,9 +165,7 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
         if gain > 0:
             return TEACH, tested, value, reward
     kind, best, top = WORK if pays else REJECT, NONE, index.timing * (ratio - 1)
-    if (
-        not pays and index.patience > 1
-    ):  # Doubt alone may be reason to test, if the rest is to reject.
+    if not pays and index.patience > 1:  # Doubt alone may be reason to test before rejecting.
         top -= (index.patience - 1) * doubt / (informed + 1e-300)
     for rule in range(len(need)):
         testing = telling = mean = square = 0.0
@@ -191,43 +186,22 @@ def choose(index: Index, belief: Floats, tested: int) -> tuple[int, int, float, 
 
 
 @helper
-def _random_action(rules: int, tested: int, uniform: float) -> tuple[int, int]:
-    pick = int(uniform * (rules + (1 if tested == NONE else 2)))
+def _decide(index: Index, belief: Floats, tested: int, rng: Any) -> tuple[int, int, int]:
+    if index.explore == 0 or rng.random() >= index.explore:
+        kind, rule, _, _ = choose(index, belief, tested)
+        return kind, rule, 1
+    rules = len(index.problem.need)
+    pick = int(rng.random() * (rules + (1 if tested == NONE else 2)))
     if pick < rules:
-        return TEST, pick
-    return (WORK, NONE) if pick == rules else (TEACH, tested)
+        return TEST, pick, 1
+    return (WORK, NONE, 1) if pick == rules else (TEACH, tested, 1)
+
+
+@helper
+def _advance(index: Index, belief: Floats, kind: int, rule: int, correct: int, times: int) -> None:
+    update(belief, index.problem.rates, kind, rule, correct)
 
 
 @kernel
-def _employ(
-    index: Index,
-    start: Floats,
-    belief: Floats,
-    problem: Problem,
-    max_stay: float,
-    skills: Floats,
-    people: np.random.Generator,
-    luck: np.random.Generator,
-    records: Floats,
-    logged: bool,
-) -> Ints:
-    index, belief, problem, skills = borrowed((index, belief, problem, skills))
-    people, luck, records = borrowed((people, luck, records))
-    events, size = np.empty((0, 3), np.int64), 0
-    for worker in range(len(records)):
-        hire(problem, max_stay, records[worker], skills, people)
-        assign(belief, start)
-        tested = UNTESTED
-        while True:
-            if index.explore > 0 and luck.random() < index.explore:
-                kind, rule = _random_action(len(problem.need), tested, luck.random())
-            else:
-                kind, rule, _, _ = choose(index, belief, tested)
-            done, correct = act(problem, records[worker], skills, kind, rule, 1, luck)
-            if logged:
-                events, size = write_events(events, size, kind, rule, correct, done, 1)
-            if kind == REJECT or not done:
-                break
-            update(belief, index.problem.rates, kind, rule, correct)
-            tested = rule if kind == TEST else NONE
-    return events[:size]
+def _employ(index: Index, start: Floats, belief: Floats, job: Any, people: Any, luck: Any) -> Ints:
+    return employ(_decide, _advance, index, start, belief, job, people, luck)

@@ -33,7 +33,7 @@ _AUTO_STATES = 128
 _FINE_AXES = 4  # A grid with more axes than this is too coarse to give the best upper bound.
 
 # A search yields a policy's value, the operations spent, and the policy for new and any workers.
-_Search: TypeAlias = Iterator[tuple[float, float, tuple[Controller | Index, Lookahead | Index]]]
+_Policies: TypeAlias = Iterator[tuple[float, float, tuple[Controller | Index, Lookahead | Index]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -186,7 +186,7 @@ def plan(
     return Plan(model, *bounds, confidence, reached, method, table, *programs)
 
 
-def _controllers(problem: Problem, rng: np.random.Generator) -> _Search:
+def _controllers(problem: Problem, rng: np.random.Generator) -> _Policies:
     for lower, work, ahead in lower_bounds(problem, rng):
         first = best_node(ahead.table, new_worker(problem.rates))[0]
         if lower <= 0:  # Rejecting everyone earns exactly nothing.
@@ -194,7 +194,7 @@ def _controllers(problem: Problem, rng: np.random.Generator) -> _Search:
         yield lower, work, (Controller(ahead.nodes, ahead.runs.lengths, first), ahead)
 
 
-def _index(problem: Problem, budget: float, rng: np.random.Generator) -> _Search:
+def _index(problem: Problem, budget: float, rng: np.random.Generator) -> _Policies:
     index, lower = tuned_index(problem, budget, rng)
     yield lower, 0.5 * budget, (index, index)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import crowdlib as cl
-from crowdlib.experiments.sources import SOURCES
-from crowdlib.labels.coding import code_labels
+from crowdlib.experiments.datasets import SETS
+from crowdlib.labels.coding.encode import code_labels
 from crowdlib.labels.crowd_model import fit_crowd
 from crowdlib.labels.crowd_model.confusions import Fitter, first_belief
 from crowdlib.labels.tally import arrange
@@ -31,8 +31,8 @@ def scores(data, methods=("crowdlib", "majority")):
 def test_em_recovers_each_workers_confusion_and_gives_its_posterior():
     recalls = np.random.default_rng(0).uniform(0.55, 0.95, (8, 3))
     data = cl.simulate_labels(recalls, tasks=6000, classes=3)
-    tally = arrange(code_labels(data.table).votes, None)
-    found = Fitter(1e-6, 200, tally.gold)(tally, first_belief(tally))
+    tally = arrange(code_labels(data.table).votes)
+    found = Fitter(1e-6, 200, tally.votes.accepted())(tally, first_belief(tally))
     np.testing.assert_allclose(found.recalls, recalls, atol=0.05)
 
     dense = np.zeros((8, 3, 3))
@@ -165,7 +165,7 @@ def test_states_give_the_probabilities_and_a_better_worker_a_longer_step():
 
 
 def test_the_usual_methods_do_no_better_on_real_sets(real_data):
-    sets = [cl.load_dataset(name, real_data) for name in SOURCES]
+    sets = [cl.load_dataset(name, real_data) for name in SETS]
     for most in 3, None:
         grades = cl.grade_methods(
             sets, ["crowdlib", "majority", "dawid-skene"], labels_per_task=most

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdlib as cl
-from crowdlib.teaching.actions import TEST
+from crowdlib.teaching.actions import ACTIONS, TEST
 from crowdlib.teaching.chains import ALSO
-from crowdlib.teaching.fitting.log import ACTIONS, COLUMNS, read_log
+from crowdlib.teaching.fitting.log import COLUMNS, read_log
 from crowdlib.teaching.fitting.tracing import predictions
 from tests.teaching import plain_fitting as plain
 

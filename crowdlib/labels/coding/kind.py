@@ -27,7 +27,7 @@ class KindChoice(NamedTuple):
     said: str | None = None
 
 
-def choose(
+def choose_kind(
     task: Ints,
     label: Ints,
     names: Names,

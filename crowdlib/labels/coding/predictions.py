@@ -6,14 +6,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crowdlib._types import Floats
-from crowdlib.tables.ids import Names, as_texts, factorize, listing, positions
+from crowdlib import _checks
+from crowdlib.labels.votes import COLUMNS
+from crowdlib.tables.ids import Names, as_texts, factorize, listing, positions, union
 
 ByTask: TypeAlias = "pd.Series[Any] | pd.DataFrame"
 Models: TypeAlias = "pd.DataFrame | Mapping[Any, ByTask | Mapping[Any, Any]]"
 
 _SLACK = 0.02  # How far rounded probabilities may sum from one.
-_FEW, _STRAY = 10, 0.005  # See `all_classes`.
 
 
 def read_models(batches: "Sequence[Models | None]") -> dict[Any, ByTask]:
@@ -43,7 +43,7 @@ def read_content(batches: "Sequence[ByTask | None]") -> "ByTask | None":
 def all_tasks(labelled: Names, sources: "Iterable[ByTask | None]") -> Names:
     """Return the tasks that have a label, a prediction or content, sorted."""
     ids = [source.index for source in sources if source is not None]
-    return _union(labelled, ids[0].append(ids[1:]).unique(), "task") if ids else labelled
+    return union(labelled, ids[0].append(ids[1:]).unique(), "task") if ids else labelled
 
 
 def check_ids(name: str, sources: "Iterable[ByTask | None]", labelled: Names) -> None:
@@ -56,29 +56,6 @@ def check_ids(name: str, sources: "Iterable[ByTask | None]", labelled: Names) ->
         )
 
 
-def all_classes(voted: Names, models: Mapping[Any, ByTask], labelled: Names) -> Names:
-    """Return the classes that people chose, and those of the models that they have not met yet.
-
-    Such a class is predicted for at least 1 task in 200, most of which have no label, and under
-    ten of which have one. Any other answer that only models give, like a refusal, is no class.
-    """
-    if not models:
-        return voted
-    said = pd.concat([likeliest(each) for each in models.values()]).rename("label")
-    names, code = factorize(said)
-    new = positions(names, voted) < 0
-    theirs, ours = (as_texts(each).str.strip().str.lower() for each in (names[new], voted))
-    if theirs.isin(ours).any() or (new.all() and len(names) > 1 and len(labelled) >= _FEW):
-        raise ValueError(
-            f"The models predict {listing(names[new])}, but the labels are {listing(voted)}. "
-            "Spell them alike, or list the classes in `classes` if they really differ."
-        )
-    seen = np.bincount(code, positions(said.index, labelled) >= 0)
-    total = np.bincount(code)
-    unmet = (seen < np.minimum(_FEW * len(models), total / 2)) & (total >= _STRAY * len(said))
-    return _union(voted, names[unmet], "label")
-
-
 def likeliest(predictions: ByTask) -> "pd.Series[Any]":
     """Return a model's label for each task."""
     if isinstance(predictions, pd.Series):
@@ -86,32 +63,10 @@ def likeliest(predictions: ByTask) -> "pd.Series[Any]":
     return pd.Series(predictions.columns[predictions.to_numpy().argmax(axis=1)], predictions.index)
 
 
-def as_array(predictions: ByTask, tasks: Names, classes: Names) -> Floats:
-    """Return one model's probabilities, task by class. A row is 0 where it names no class."""
-    table = np.zeros((len(tasks), len(classes) + 1))  # The last column takes other answers.
-    rows = positions(predictions.index, tasks)
-    if isinstance(predictions, pd.Series):
-        table[rows, positions(predictions, classes)] = 1
-    else:
-        table[rows[:, None], positions(predictions.columns, classes)] = predictions.to_numpy()
-    totals = table[:, :-1].sum(axis=1, keepdims=True)
-    return table[:, :-1] / np.where(totals > 0, totals, 1)
-
-
-def _union(names: Names, more: Names, what: str) -> Names:
-    new = more[positions(more, names) < 0]
-    new = as_texts(new) if len(names) and isinstance(names.dtype, pd.StringDtype) else new
-    return factorize(pd.Series([*names, *new], name=what))[0] if len(new) else names
-
-
 def _by_model(models: object) -> Mapping[Any, Any]:
-    needs = "models must be a table of task, worker, label, or a dict of predictions by model"
     if models is None or isinstance(models, Mapping):
         return models or {}
-    if not isinstance(models, pd.DataFrame):
-        raise TypeError(f"{needs}, not a {type(models).__name__}")
-    if any(list(models.columns).count(column) != 1 for column in ("task", "worker", "label")):
-        raise ValueError(f"{needs}; it has the columns {listing(models.columns)}")
+    models = _checks.columns("models", models, COLUMNS, ", or a dict of predictions by model")
     names, code = factorize(models["worker"])
     if (code < 0).any():
         raise ValueError("Each row of models must name its model in the column worker")

@@ -1,0 +1,1 @@
+"""From tables in the caller's own ids and classes to numbered arrays."""
