@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints, Seed
-from crowdlib.allocation.needs import LabelsOrResult, OpenTasks, open_tasks
+from crowdlib.allocation.open_tasks import LabelsOrResult, OpenTasks, open_tasks
 from crowdlib.allocation.orders import ERROR_COST, FIRST, MAX_REPEATS, TRIAL, Orders, Staff, buy
 from crowdlib.allocation.staff import available
 from crowdlib.tables.known import Known
@@ -160,8 +160,10 @@ def expert_tasks(
     cap, stake = _cap(max_labels), _error_cost(error_cost, target, 1.0)
     project = open_tasks(labels, tasks, gold=gold, classes=classes)
     least = np.ones(len(project.names))
-    for need in project.needs:
-        least = np.minimum(least, np.where(need.weight, need.fit.confidence(need.state), 1))
+    for question in project.questions:
+        least = np.minimum(
+            least, np.where(question.weight, question.fit.confidence(question.state), 1)
+        )
     rows = np.flatnonzero((least < target) | (project.guessing & project.open))
     futile = project.value(rows, 0) * stake < 1
     table = pd.DataFrame(
@@ -215,8 +217,8 @@ def _why_short(project: OpenTasks, ordered: Ints, wanted: Ints, room: Ints, leas
 def _prevented(project: OpenTasks, orders: Orders) -> float:
     """Return the errors that a batch should prevent. A label bought first has its usual value."""
     first = orders.value > FIRST / 1e3
-    usual = sum(need.value(orders.task[first], 0).sum() for need in project.needs)
-    return float(orders.value[~first].sum() + usual) if project.needs else math.nan
+    usual = sum(question.value(orders.task[first], 0).sum() for question in project.questions)
+    return float(orders.value[~first].sum() + usual) if project.questions else math.nan
 
 
 def _error_cost(error_cost: float | None, target: float, price: float) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Floats, Ints
-from crowdlib.allocation.needs import OpenTasks, distinct_ids
+from crowdlib.allocation.open_tasks import OpenTasks, distinct_ids
 from crowdlib.allocation.orders import Staff
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.votes import Votes
@@ -48,12 +48,12 @@ def available(
     worker = [positions(table["worker"], names) for table in tables]
 
     worth, labels, group = [], np.zeros(len(names)), np.arange(len(names))
-    for result, need in zip(tasks.results, tasks.needs, strict=True):
+    for result, question in zip(tasks.results, tasks.questions, strict=True):
         coded, row = result.coded, positions(names, result.coded.workers)
-        record = track_record(need.fit, coded.votes)
+        record = track_record(question.fit, coded.votes)
         worth.append(np.append(record[0], 1)[row])
         labels = np.maximum(labels, np.append(record[1], 0)[row])
-        stand_in = _stand_ins(need.fit.copied, row)
+        stand_in = _stand_ins(question.fit.copied, row)
         group = np.minimum(group, np.append(stand_in, len(names))[row])
         task.append(positions(coded.tasks, tasks.names)[coded.votes.task])
         worker.append(stand_in[coded.votes.worker])

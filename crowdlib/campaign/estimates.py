@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdlib._types import Floats, Ints
 from crowdlib.campaign.dismissal import Market, measure_market, staff_size
-from crowdlib.campaign.evidence import leaning, take_in
+from crowdlib.campaign.evidence import update_belief, vote_odds
 from crowdlib.campaign.fitting import fit_gold, with_agreement
 from crowdlib.campaign.records import Assignment, Records, WorkerRecord
 from crowdlib.campaign.store import Event
@@ -21,7 +21,7 @@ from crowdlib.teaching.planning.index import fast_policy
 _BAR = 0.5  # The tangent to (accuracy - chance)^2 meets zero halfway back to chance.
 _MARGIN = 1.4  # How much dearer than the campaign's average a worker's gain may be.
 _HORIZON = (5, 200)  # The least and most questions ahead that a plan looks.
-_CURIOSITY = 2.5  # Gold questions asked whatever the plan says, per root of all the answers.
+_EXPLORATION = 2.5  # Gold questions asked whatever the plan says, per root of all the answers.
 _BATCH, _WAITING = 32, 0.025  # The most tasks that wait to be valued: a number, and a share.
 _FIRST = 1e6  # Added to the worth of a label that comes before all others.
 CLOSED = -1.0
@@ -44,7 +44,9 @@ class Estimates:
         self.plan = (
             fast_policy(_priced(self.market, records).problem) if learns(fit.model) else None
         )
-        self.tests_wanted = _CURIOSITY * math.sqrt(sum(records.paid) + 10) if settings.rules else 0
+        self.tests_wanted = (
+            _EXPLORATION * math.sqrt(sum(records.paid) + 10) if settings.rules else 0
+        )
         self._beliefs: dict[int, Floats] = dict(enumerate(fit.beliefs))
         self._state, self._chances = self._crowd.state, self._crowd.probabilities
         self._votes: list[tuple[int, int, float]] = []
@@ -75,9 +77,9 @@ class Estimates:
         """Return the chance that the worker's next answer to a real task is right."""
         return float(p_right(self.belief(worker), self.model.rates, self.model.need))
 
-    def rehearse(self) -> None:
+    def compile_kernels(self) -> None:
         """Compile the kernels that no fit of an empty campaign reaches, before anyone waits."""
-        take_in(self.belief(None), self.model.rates, self.model.need, WORK, NONE, NONE, 1.0)
+        update_belief(self.belief(None), self.model.rates, self.model.need, WORK, NONE, NONE, 1.0)
         fit_crowd(Votes(np.zeros(4, int), np.arange(4), np.arange(4) // 3, 1, 4, 2))
         if self.plan:
             self.plan.advice(self.belief(None), NONE)
@@ -107,11 +109,11 @@ class Estimates:
     def _learn(self, step: Assignment) -> None:
         worker = self.records.roster[step.worker]
         belief = self._beliefs[worker.spell] = self.belief(worker)
-        correct, lean = int(self.records.is_right(step)) if step.kind == TEST else NONE, 1.0
+        correct, ratio = int(self.records.is_right(step)) if step.kind == TEST else NONE, 1.0
         if step.kind == WORK and self._labels[step.task]:
-            lean = float(leaning(self._chances[step.task, step.label], self._chances.shape[1]))
+            ratio = float(vote_odds(self._chances[step.task, step.label], self._chances.shape[1]))
         rates, need = self.model.rates, self.model.need
-        accuracy = take_in(belief, rates, need, step.kind, step.rule, correct, lean)
+        accuracy = update_belief(belief, rates, need, step.kind, step.rule, correct, ratio)
         if step.kind == WORK:
             self._votes.append((step.task, step.label, accuracy))
 

@@ -18,12 +18,12 @@ _EDGE = 1e-9
 
 
 @kernel
-def take_in(
-    belief: Floats, rates: Rates, need: Floats, kind: int, rule: int, correct: int, lean: float
+def update_belief(
+    belief: Floats, rates: Rates, need: Floats, kind: int, rule: int, correct: int, ratio: float
 ) -> float:
     """Update `belief` for one event. Return the accuracy that it gave the worker beforehand.
 
-    For work, the answer's likelihood is proportional to 1 - a + `lean` a; see `leaning`.
+    For work, the answer's likelihood is proportional to 1 - a + `ratio` a; see `vote_odds`.
     """
     accuracy = total = 0.0
     for group in range(len(belief)):
@@ -32,9 +32,9 @@ def take_in(
         if kind == WORK:
             for each in range(len(need)):
                 known = belief[group, each]
-                weight = known * _ratio(rates, group, covered, need[each], known, lean)
+                weight = known * _if_known(rates, group, covered, need[each], known, ratio)
                 belief[group, each] = weight / (weight + 1 - known)
-            belief[group, -1] *= 1 + (lean - 1) * _accuracy(rates, group, covered)
+            belief[group, -1] *= 1 + (ratio - 1) * _accuracy(rates, group, covered)
         total += belief[group, -1]
     for group in range(len(belief)):
         belief[group, -1] = max(belief[group, -1] / total, _EDGE)
@@ -43,14 +43,14 @@ def take_in(
     return accuracy
 
 
-def leaning(support: Floats, classes: int) -> Floats:
+def vote_odds(support: Floats, classes: int) -> Floats:
     """Return how much likelier each answer is if the worker is right than if they are wrong."""
     return support * (classes - 1) / (1 - support + _EDGE)
 
 
 @kernel
-def look_back(
-    events: Ints, starts: Ints, lean: Floats, rates: Rates, need: Floats, beliefs: Floats
+def smooth_beliefs(
+    events: Ints, starts: Ints, ratio: Floats, rates: Rates, need: Floats, beliefs: Floats
 ) -> Floats:
     """Return each vote's chance of being right, given all of its worker's other events.
 
@@ -65,17 +65,18 @@ def look_back(
         past = np.empty((starts[worker + 1] - first, groups, rules + 1))
         for n in range(first, starts[worker + 1]):
             assign(past[n - first], belief)
-            take_in(belief, rates, need, events[n, 0], events[n, 1], events[n, 2], lean[n])
+            update_belief(belief, rates, need, events[n, 0], events[n, 1], events[n, 2], ratio[n])
         later.fill(1.0)  # How much likelier the later events are if the rule is known.
         for n in range(starts[worker + 1] - 1, first - 1, -1):
             if events[n, 0] != LEAVE:
-                expected[n] = _back(events[n], lean[n], past[n - first], belief, later, rates, need)
+                then = past[n - first]
+                expected[n] = _back(events[n], ratio[n], then, belief, later, rates, need)
     return expected
 
 
 @helper
 def _back(
-    event: Ints, lean: float, then: Floats, now: Floats, later: Floats, rates: Rates, need: Floats
+    event: Ints, ratio: float, then: Floats, now: Floats, later: Floats, rates: Rates, need: Floats
 ) -> float:
     """Carry `later` back over one event, and return the accuracy there. `then` is used up."""
     kind, tested, correct = event[0], event[1], event[2]
@@ -91,13 +92,13 @@ def _back(
             odds += rates.lose[group, rule] * (1 - odds)
             then[group, rule] = known * odds / (known * odds + 1 - known)
             if kind == WORK:
-                odds *= _ratio(rates, group, covered, need[rule], known, lean)
+                odds *= _if_known(rates, group, covered, need[rule], known, ratio)
             elif kind == TEST and rule == tested:
                 slip, guess = rates.slip[group], rates.guess[group]
                 odds *= (1 - slip) / guess if correct else slip / (1 - guess)
             later[group, rule] = min(max(odds, _EDGE), 1 / _EDGE)
         # The class's final probability includes this vote, which must not vouch for itself.
-        share = now[group, -1] / (1 + (lean - 1) * _accuracy(rates, group, covered))
+        share = now[group, -1] / (1 + (ratio - 1) * _accuracy(rates, group, covered))
         accuracy += share * _accuracy(rates, group, coverage(need, then[group]))
         total += share
     return accuracy / total if total else 0.0
@@ -109,10 +110,10 @@ def _accuracy(rates: Rates, group: int, covered: float) -> float:
 
 
 @helper
-def _ratio(
-    rates: Rates, group: int, covered: float, need: float, known: float, lean: float
+def _if_known(
+    rates: Rates, group: int, covered: float, need: float, known: float, ratio: float
 ) -> float:
     """Return how much likelier a vote is if one rule is known than if it is not."""
     others = covered / max(1 - need * (1 - known), 1e-300)
     with_it, without = _accuracy(rates, group, others), _accuracy(rates, group, others * (1 - need))
-    return (1 + (lean - 1) * with_it) / (1 + (lean - 1) * without)
+    return (1 + (ratio - 1) * with_it) / (1 + (ratio - 1) * without)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crowdlib._types import Floats, Ints
-from crowdlib.campaign.evidence import leaning, look_back
+from crowdlib.campaign.evidence import smooth_beliefs, vote_odds
 from crowdlib.campaign.records import KIND, LABEL, SPELL, TASK, WORKER, Records
 from crowdlib.campaign.worker_model import fit_workers, learns, refit_shares
 from crowdlib.labels.crowd_model import CrowdFit
@@ -25,7 +25,7 @@ _ROUNDS = 2  # Of beliefs weighing votes and votes revising beliefs.
 
 @dataclass(frozen=True, eq=False)
 class WorkerFit:
-    """The `model` of the workers, and `beliefs[spell]` after their `events`; see `look_back`.
+    """The `model` of the workers, and `beliefs[spell]` after their `events`; see `smooth_beliefs`.
 
     `expected` is the chance that each of the `votes` is right, going by its worker's other answers.
     """
@@ -54,24 +54,24 @@ def fit_gold(records: Records) -> WorkerFit:
 
 def with_agreement(fit: WorkerFit, crowd: CrowdFit) -> WorkerFit:
     """Return the fit once each vote has been scored by the other votes on its task."""
-    votes, lean, rows = fit.votes, np.ones(len(fit.events)), np.arange(len(fit.votes))
+    votes, ratio, rows = fit.votes, np.ones(len(fit.events)), np.arange(len(fit.votes))
     alone = np.bincount(votes.task)[votes.task] == 1
     for _ in range(_ROUNDS):
         steps = crowd.step(votes.label, accuracy=fit.expected)
         others = add_rows(rows, votes.task, steps, votes.n_tasks)[votes.task] - steps
         support = crowd.posterior(others)[rows, votes.label]
-        lean[fit.events[:, KIND] == WORK] = np.where(alone, 1, leaning(support, votes.n_classes))
-        model, beliefs, expected = _believe(fit.model, fit.events, fit.starts, lean)
+        ratio[fit.events[:, KIND] == WORK] = np.where(alone, 1, vote_odds(support, votes.n_classes))
+        model, beliefs, expected = _believe(fit.model, fit.events, fit.starts, ratio)
         fit = replace(fit, model=model, beliefs=beliefs, expected=expected)
     return fit
 
 
 def _believe(
-    model: TeachingModel, events: Ints, starts: Ints, lean: Floats
+    model: TeachingModel, events: Ints, starts: Ints, ratio: Floats
 ) -> tuple[TeachingModel, Floats, Floats]:
     """Return the model, the beliefs, and the votes' accuracies. Steady workers get new shares."""
     for again in (False,) if learns(model) else (True, False):
         beliefs = np.repeat(new_worker(model.rates)[None], len(starts) - 1, axis=0)
-        expected = look_back(events, starts, lean, model.rates, model.need, beliefs)
+        expected = smooth_beliefs(events, starts, ratio, model.rates, model.need, beliefs)
         model = refit_shares(model, beliefs) if again else model
     return model, beliefs, expected[events[:, KIND] == WORK]

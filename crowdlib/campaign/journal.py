@@ -31,7 +31,7 @@ class Journal:
         self.store, self.lock = store, RLock()
         self._written: list[Event] = []
         self._load()
-        self.estimates.rehearse()
+        self.estimates.compile_kernels()
 
     @property
     def refit_due(self) -> bool:

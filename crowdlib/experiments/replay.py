@@ -10,8 +10,8 @@ import pandas as pd
 
 from crowdlib import _checks
 from crowdlib._types import Bools, Floats, Ints, Seed
-from crowdlib.allocation.needs import Need, even_weights, valuation
 from crowdlib.allocation.online import rank
+from crowdlib.allocation.open_tasks import OpenQuestion, even_weights, valuation
 from crowdlib.allocation.orders import Staff, buy
 from crowdlib.allocation.policies import POLICIES, AllocationPolicy, resolve
 from crowdlib.allocation.staff import track_record
@@ -165,7 +165,7 @@ def _next_batch(
         ones, workers = np.ones(votes.n_workers, int), np.arange(votes.n_workers)
         (worth, labels), (task, worker) = track_record(fit, seen), np.nonzero(barred)
         staff = Staff(worth, labels, size * ones, 1.0 * ones, workers, False, task, worker)
-    value = valuation(Need(fit, fit.state, even_weights(fit, seen)))
+    value = valuation(OpenQuestion(fit, fit.state, even_weights(fit, seen)))
     return buy(value, left, size, rng, staff=staff)[:2]
 
 

@@ -14,9 +14,9 @@ from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.coding.encode import LOST_LABELS, code_labels
 from crowdlib.labels.coding.predictions import ByTask, Models
 from crowdlib.labels.export import Labels
-from crowdlib.labels.kinds.answers import Solution
 from crowdlib.labels.kinds.classes import answer_classes
 from crowdlib.labels.kinds.ratings import answer_ratings
+from crowdlib.labels.kinds.solution import Solution
 from crowdlib.labels.kinds.ticks import answer_ticks
 from crowdlib.labels.methods import METHODS
 from crowdlib.labels.result import Aggregation
@@ -84,14 +84,8 @@ def aggregate(
         labels = replace(labels, models=labels.models[:0])
     if kind is not None:
         _checks.choice("kind", kind, _KINDS)
-    given: dict[str, Any] = {
-        "audit": audit,
-        "models": models,
-        "content": content,
-        "earlier": earlier,
-    }
-    code = partial(code_labels, labels, gold, classes=classes, **given)
-    coded = code(kind=kind)
+    code = partial(code_labels, labels, gold, audit=audit, classes=classes, earlier=earlier)
+    coded = code(models=models, content=content, kind=kind)
     if coded.kind == "rating" and method != "crowdlib":
         coded = code(kind="class")
     limit = {} if max_iterations is None else {"max_iterations": max_iterations}

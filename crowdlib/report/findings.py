@@ -115,7 +115,7 @@ def _workers(result: Aggregation) -> pd.DataFrame:
         gold_answered=np.bincount(votes.worker[tested], minlength=votes.n_workers),
         gold_right=np.bincount(votes.worker[tested & (result.right > 0.5)], None, votes.n_workers),
     )
-    return table.iloc[np.lexsort((table["high"], table["flag"] == "none"))].reset_index()
+    return table.iloc[np.lexsort((table["high"].round(9), table["flag"] == "none"))].reset_index()
 
 
 def _classes(result: Aggregation, labels: pd.DataFrame) -> pd.DataFrame:
@@ -136,7 +136,7 @@ def _classes(result: Aggregation, labels: pd.DataFrame) -> pd.DataFrame:
     table = table[table.index != OTHER].rename_axis("label").reset_index()
     if result.kind == "rating":
         return table
-    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+    return table.iloc[np.argsort(-table["share"].round(9), kind="stable")].reset_index(drop=True)
 
 
 def _dropped(export: Labels, result: Aggregation) -> pd.DataFrame:

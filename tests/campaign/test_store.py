@@ -245,7 +245,7 @@ def test_an_interrupt_in_the_middle_of_an_event_does_no_harm(monkeypatch):
     play(twin, 1)
     step = campaign.next("p")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("crowdlib.campaign.estimates.take_in", interrupt)
+        patch.setattr("crowdlib.campaign.estimates.update_belief", interrupt)
         turn(campaign, "p")
     assert step.kind == "test"
     assert campaign.workers().equals(twin.workers())

@@ -91,3 +91,10 @@ def test_real_ticks_beat_a_majority_for_each_option(real_data):
     labels = (cl.aggregate(table, method=method).labels for method in ("crowdlib", "majority"))
     ours, majority = (x.str.contains("CAUSES|SYMPTOM|MANIFESTATION|SIDE_EFFECT") for x in labels)
     assert (ours == truth).mean() > (majority == truth).mean()
+
+
+@pytest.mark.filterwarnings("error")
+def test_gold_on_a_task_where_nobody_ticked_is_used_without_a_warning():
+    rows = pd.DataFrame({"task": [1, 1, 2], "worker": list("pqp"), "label": ["a|b", "a", ""]})
+    result = cl.aggregate(rows, {2: "b"}, kind="multiple")
+    assert (result.labels[2], result.is_gold[2], len(result.dropped)) == ("b", True, 0)

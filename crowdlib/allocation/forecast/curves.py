@@ -14,7 +14,7 @@ from scipy.special import expit, logit, ndtri
 from crowdlib import _checks
 from crowdlib._types import Floats, Seed
 from crowdlib.allocation.forecast.projects import adaptive, uniform
-from crowdlib.allocation.needs import LabelsOrResult, fitted
+from crowdlib.allocation.open_tasks import LabelsOrResult, fitted
 from crowdlib.labels.crowd_model.shared_errors import SEVERITY_PRIOR
 from crowdlib.labels.fit import Fit
 from crowdlib.labels.intervals import accuracy

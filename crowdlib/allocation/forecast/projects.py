@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from crowdlib._types import Floats
-from crowdlib.allocation.needs import Need, valuation
+from crowdlib.allocation.open_tasks import OpenQuestion, valuation
 from crowdlib.allocation.orders import buy
 from crowdlib.labels.fit import Fit
 
@@ -39,7 +39,9 @@ def adaptive(
         spent.append(labels.mean())
         accuracy.append(fit.confidence(state).mean())
         size = math.ceil(max(_BATCH, _GROWTH * spent[-1]) * len(state))
-        orders = buy(valuation(Need(fit, state, np.ones(len(state)))), cap - labels, size, rng)
+        orders = buy(
+            valuation(OpenQuestion(fit, state, np.ones(len(state)))), cap - labels, size, rng
+        )
         bought = np.bincount(orders.task, minlength=len(state))
         # The last few tasks could take many rounds, and would add next to nothing.
         if spent[-1] >= budgets.max() or orders.value.sum() < 1e-4 * len(state):

@@ -16,7 +16,7 @@ OTHER = "(other)"  # Stands for the classes not seen, when only one was.
 _FEW, _STRAY = 10, 0.005  # See `with_predicted`.
 
 
-class Named(NamedTuple):
+class ClassSources(NamedTuple):
     """What workers `voted` for, the known `answers`, and the classes that the caller `listed`."""
 
     voted: Names
@@ -35,7 +35,7 @@ def listed_classes(classes: Iterable[Any] | None) -> "Names | None":
     return listed
 
 
-def all_classes(named: Named, notes: list[str]) -> Names:
+def all_classes(named: ClassSources, notes: list[str]) -> Names:
     """Return the listed classes, or else those of the votes and the known answers."""
     voted, given, listed = named.voted, factorize(named.answers)[0], named.listed
     if listed is not None:
@@ -52,7 +52,9 @@ def all_classes(named: Named, notes: list[str]) -> Names:
     return factorize(pd.Series([*voted, *unvoted], name="label"))[0]
 
 
-def with_predicted(named: Named, models: Mapping[Any, ByTask], labelled: Names) -> Named:
+def with_predicted(
+    named: ClassSources, models: Mapping[Any, ByTask], labelled: Names
+) -> ClassSources:
     """Add to the votes' classes those of the models that people have not met yet.
 
     Such a class is predicted for at least 1 task in 200, most of which have no label, and under
@@ -70,7 +72,7 @@ def with_predicted(named: Named, models: Mapping[Any, ByTask], labelled: Names) 
     return named._replace(voted=union(named.voted, names[unmet], "label"))
 
 
-def as_grades(named: Named) -> Named:
+def as_grades(named: ClassSources) -> ClassSources:
     """Put a short scale's grades in order, and round known answers that fall between them."""
     voted, answers, listed = named
     grades = voted[np.argsort(numbers(voted))] if listed is None else listed
@@ -79,18 +81,18 @@ def as_grades(named: Named) -> Named:
     values, rounded = numbers(answers), grades[nearest(numbers(answers), points)]
     other = (values % 1 == 0) & ~np.isin(values, points) & (listed is None)
     answers = answers.astype(object).where(other, rounded)
-    return Named(grades if listed is None else voted, answers, listed)
+    return ClassSources(grades if listed is None else voted, answers, listed)
 
 
-def tick_options(named: Named, notes: list[str]) -> Names:
+def tick_options(named: ClassSources, notes: list[str]) -> Names:
     """Return the options of a question with tick boxes."""
     ticked, known = (
         pd.Series(split("|".join(as_texts(x).tolist())), name="label") for x in named[:2]
     )
-    return all_classes(Named(factorize(ticked)[0], known, named.listed), notes)
+    return all_classes(ClassSources(factorize(ticked)[0], known, named.listed), notes)
 
 
-def scale_levels(named: Named) -> "Names | None":
+def scale_levels(named: ClassSources) -> "Names | None":
     """Return even levels that span a long scale of ratings, or None for a short one."""
     voted, answers, listed = named
     if np.isnan(values := numbers(voted if listed is None else listed)).any():

@@ -17,7 +17,7 @@ from crowdlib import _checks
 from crowdlib._types import Ints
 from crowdlib.labels.coding.classes import (
     OTHER,
-    Named,
+    ClassSources,
     all_classes,
     as_grades,
     listed_classes,
@@ -88,7 +88,7 @@ def code_labels(
     gold, unused_gold = _match(golds, "gold", export, tasks, notes)
     audit, unused_audit = _match(audits, "audit", export, tasks, notes)
 
-    named = Named(voted, _stack([gold, audit])["label"], listed)
+    named = ClassSources(voted, _stack([gold, audit])["label"], listed)
     columns = scale_levels(named) if choice.kind == "rating" else None
     columns = tick_options(named, notes) if choice.kind == "multiple" else columns
     names, places = voted, np.zeros(len(named.answers), int)

@@ -31,11 +31,8 @@ def merge_copies(tally: Tally, fitter: Fitter) -> tuple[Tally, Ints, Ints]:
     for group in _suspects(tally):
         if _are_copies(_tasks_of(tally.votes, group), group, fitter):
             kept = _one_vote_each(tally.votes, group)[0]
-            tally, rows, copied[group] = (
-                _as_one(tally.votes.take(kept), group),
-                rows[kept],
-                group[0],
-            )
+            tally, rows = _as_one(tally.votes.take(kept), group), rows[kept]
+            copied[group] = group[0]
     return tally, rows, copied
 
 

@@ -19,8 +19,9 @@ from crowdlib.labels.crowd_model.shared_errors import severity_chances, skills
 from crowdlib.labels.tally import add_rows, arrange, gold_tasks, normalise, softmax
 from crowdlib.labels.votes import Votes
 
-_REGULARS = 24  # The most workers whom an audit weighs on their own.
-_NOISE, _FAINT = 0.3, 0.02  # EM finds less squared skill than this in noise; the skill then left.
+_SINGLED_OUT = 24  # The most workers whom an audit weighs on their own.
+_NOISE = 0.3  # On random labels, EM finds a mean squared skill below this.
+_LEAST_SKILL = 0.02  # What a crowd that guesses is credited with, so that its answers are not ties.
 
 _SWEEPS = 5  # Of EM with the head start. With one label a task, it would drift if left to run.
 _CROSS_CHECKED = 25  # Tasks with a second label or an audit, before people count as measured.
@@ -78,10 +79,10 @@ def fit_crowd(
     head, scores = np.zeros((votes.n_tasks, votes.n_classes + 1)), None
     if predictions is not None or content is not None:
         predictions = np.zeros((0, *gold.shape)) if predictions is None else predictions
-        crowd, head, scores = _start(crowd, run, shift, audit, predictions, content)
+        crowd, head, scores = _with_head_start(crowd, run, shift, audit, predictions, content)
     fit = _weigh(crowd, shift, audit, head)
     if not head.any() and fit.calibration.sharing.typical < _NOISE and guessing(votes, known):
-        fit = _doubted(fit)
+        fit = _as_guesses(fit)
     return replace(
         fit,
         probabilities=normalise(fit.posterior(fit.state), known),
@@ -93,7 +94,7 @@ def fit_crowd(
     )
 
 
-def _start(
+def _with_head_start(
     crowd: Confusions,
     run: Fitter,
     shift: Floats | float,
@@ -101,7 +102,7 @@ def _start(
     predictions: Floats,
     content: Content | None,
 ) -> tuple[Confusions, Floats, Floats | None]:
-    """Return the crowd as measured with the head start's help, that, and the content's scores.
+    """Return the crowd refitted with the head start, the head start, and the content's scores.
 
     Gold trains the classifier. It is no fair sample, so it does not say how far to trust anything.
     """
@@ -162,7 +163,7 @@ def _weigh(crowd: Confusions, shift: Floats | float, audit: Bools, head: Floats)
     part = np.flatnonzero(np.isin(votes.task, audited)) if len(audited) else audited
     by_vote = vote_weights(skill, typical, votes.n_classes)[tally.worker]
     usual = vote_weights(np.sqrt(typical), typical, votes.n_classes)[0]
-    regulars = _regulars(votes.worker[part], len(audited))
+    regulars = _most_audited(votes.worker[part], len(audited))
     by_vote = np.column_stack([by_vote, usual * (tally.worker[:, None] == regulars)])
 
     def evidence(weights: Floats, part: Ints | slice, row: Ints, size: int) -> Floats:
@@ -205,10 +206,10 @@ def _weigh(crowd: Confusions, shift: Floats | float, audit: Bools, head: Floats)
     )
 
 
-def _doubted(fit: CrowdFit) -> CrowdFit:
+def _as_guesses(fit: CrowdFit) -> CrowdFit:
     """Return the fit of a crowd that guesses: the same answers, with next to no confidence."""
     weights, offsets, sharing, severities = fit.calibration
-    factor = min(_FAINT / np.sqrt(sharing.typical), 1)
+    factor = min(_LEAST_SKILL / np.sqrt(sharing.typical), 1)
     state = fit.state * np.append(np.full(len(offsets), factor), 1)
     faint = Calibration(weights * factor, offsets * factor, sharing, severities)
     held_out = normalise(fit.held_out**factor)
@@ -222,10 +223,10 @@ def known_answers(gold: Bools, audit: Bools) -> Bools:
     return known
 
 
-def _regulars(workers: Ints, n_audited: int) -> Ints:
+def _most_audited(workers: Ints, n_audited: int) -> Ints:
     """Return the workers who answered enough of the audit for it to weigh each on their own."""
     answered = np.bincount(workers)
-    busiest = np.argsort(-answered, kind="stable")[:_REGULARS]
+    busiest = np.argsort(-answered, kind="stable")[:_SINGLED_OUT]
     return busiest[answered[busiest] >= max(n_audited / 8, 10)]
 
 
@@ -248,6 +249,5 @@ def _outside(votes: Votes, expected: ArrayLike | None) -> tuple[Floats | float, 
     given = np.bincount(votes.worker, minlength=votes.n_workers)
     means = np.bincount(votes.worker, values, votes.n_workers) / np.where(given, given, np.nan)
     mean = values.sum() / max(len(values), 1)
-    return np.nan_to_num(odds(means) / odds(mean), nan=1), np.log(
-        odds(values) / odds(means[votes.worker])
-    )
+    by_vote = np.log(odds(values) / odds(means[votes.worker]))
+    return np.nan_to_num(odds(means) / odds(mean), nan=1), by_vote

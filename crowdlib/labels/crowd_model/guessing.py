@@ -22,9 +22,8 @@ def guessing(votes: Votes, known: Bools) -> bool:
     `known` is task by class: the accepted answers. They can show skill that agreement does not.
     """
     shares = (np.bincount(votes.label, minlength=votes.n_classes) + 1e-9) / max(len(votes), 1)
-    scores: Floats = np.log(shares) + np.log1p(_WEAKEST / (1 - _WEAKEST) / shares) * vote_counts(
-        votes
-    )
+    steps = np.log1p(_WEAKEST / (1 - _WEAKEST) / shares)
+    scores: Floats = np.log(shares) + steps * vote_counts(votes)
     top = row_maxima(scores)
     log_ratio = np.sum(top[:, 0] + np.log(np.einsum("tk->t", np.exp(scores - top))))
     if not len(votes) or log_ratio + len(votes) * np.log1p(-_WEAKEST) > -np.log(_ODDS):

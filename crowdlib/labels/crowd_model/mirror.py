@@ -14,7 +14,10 @@ from crowdlib.labels.crowd_model.confusions import Confusions, Fitter, first_bel
 from crowdlib.labels.crowd_model.shared_errors import Sharing, skills
 from crowdlib.labels.tally import gold_tasks, softmax
 
-_CAMP, _SKILLED = 0.1, 0.2  # The least share of labels from skilled workers, and their least skill.
+_MINORITY, _SKILLED = (
+    0.1,
+    0.2,
+)  # The least share of labels from skilled workers, and their least skill.
 _Z = 3.0  # Standard errors below chance at which a worker has surely failed.
 
 
@@ -37,8 +40,8 @@ def orient(crowd: Confusions, audit: Bools, refit: Fitter) -> Confusions:
     picked = np.where(right, share / accuracy, (1 - share) / (1 - accuracy))  # For being wrong.
     picked[audit[tasks].any(axis=1)] = 1
     before, after = (np.sum(belief[tasks] * known[tasks], axis=1) for belief in (plain, mirrored))
-    camp = np.mean(skills(mirror.recalls)[votes.worker] > _SKILLED) >= _CAMP or audit.any()
-    return mirror if camp and np.log(after / (before * picked)).sum() > 0 else crowd
+    minority = np.mean(skills(mirror.recalls)[votes.worker] > _SKILLED) >= _MINORITY or audit.any()
+    return mirror if minority and np.log(after / (before * picked)).sum() > 0 else crowd
 
 
 def _as_if_real(crowd: Confusions) -> Floats:

@@ -39,9 +39,8 @@ def label_values(
     [0.26, 0.015]
     """
     columns = np.broadcast_arrays(chance, first, fading, pending)
-    return _values(*(np.array(column, float).ravel() for column in columns)).reshape(
-        columns[0].shape
-    )
+    values = _values(*(np.array(column, float).ravel() for column in columns))
+    return values.reshape(columns[0].shape)
 
 
 @kernel

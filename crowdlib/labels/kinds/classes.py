@@ -11,9 +11,9 @@ from crowdlib.labels import intervals
 from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.crowd_model import CrowdFit, fit_crowd
 from crowdlib.labels.crowd_model.fitting import known_answers
-from crowdlib.labels.kinds.answers import Solution, miss_costs
 from crowdlib.labels.kinds.model_accuracy import class_models
 from crowdlib.labels.kinds.model_inputs import class_predictions, content_features
+from crowdlib.labels.kinds.solution import Solution, miss_costs
 from crowdlib.labels.methods import DOUBT, estimate
 from crowdlib.labels.scoring import leaders
 from crowdlib.labels.tally import add_rows, normalise

@@ -11,7 +11,7 @@ from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.coding.predictions import likeliest
 from crowdlib.labels.crowd_model import CrowdFit
 from crowdlib.labels.intervals import Audited, accuracy
-from crowdlib.labels.kinds.answers import NO_MODELS
+from crowdlib.labels.kinds.solution import NO_MODELS
 from crowdlib.tables.ids import listing, positions
 
 

@@ -57,7 +57,7 @@ def fit_normal(votes: Votes, ratings: Floats, head: Floats, gold: Floats, limit:
     sizes = np.bincount(votes.task, minlength=votes.n_tasks)
     data, paired = (np.append(0, sizes.cumsum()), votes.worker, ratings, head, gold), sizes > 1
     gaps = np.abs(np.diff(ratings))[np.diff(votes.task) == 0]
-    # Ties at round numbers say nothing of how far apart two sincere ratings can be.
+    # Ties at round numbers say nothing of how far apart two ratings can be.
     usual = float(np.median(gaps[gaps > 0])) ** 2 if gaps.any() else 1.0
     variance = float(np.sum((ratings - head[votes.task]) ** 2) + 1) / (len(votes) + 1)
     unexplained = variance * (0.5 if paired.any() else 0.2)
@@ -83,9 +83,9 @@ def fit_normal(votes: Votes, ratings: Floats, head: Floats, gold: Floats, limit:
         if converged or iteration == limit:
             break
         leniency, scale, log_noise = fits
-        sincere = _sincere(scale.gap, information[1, 0])
-        unit = np.average(scale.centre + scale.gap, weights=sincere)
-        traits[0] += _STEP * (leniency.gap - np.average(leniency.gap, weights=sincere) - traits[0])
+        central = _near_median(scale.gap, information[1, 0])
+        unit = np.average(scale.centre + scale.gap, weights=central)
+        traits[0] += _STEP * (leniency.gap - np.average(leniency.gap, weights=central) - traits[0])
         traits[1] += _STEP * (1 + (scale.centre + scale.gap - unit) / max(unit, 0.5) - traits[1])
         if paired.any():
             change = log_noise.centre + trust[2] * log_noise.gap - traits[2]
@@ -126,7 +126,7 @@ def respaced(votes: Votes, ratings: Floats) -> tuple[Floats, float]:
     return ratings + share * (ranks - ratings), share
 
 
-def _sincere(gaps: Floats, information: Floats) -> Floats:
+def _near_median(gaps: Floats, information: Floats) -> Floats:
     """Weigh the workers who set the unit: not those far from most, who guess or are inverted."""
     seen = information > 0
     if not seen.any():

@@ -13,7 +13,7 @@ from crowdlib.labels.votes import Votes
 
 _LINE = np.array([0.3, 0.5]) ** 2  # Prior variances of the truth's shift and stretch from a crowd.
 _SHARED = np.append(0, 2.0 ** np.arange(-8, 2))  # Variances of the offset that workers share.
-_CAMP = 0.1  # The least share of ratings that must run against the rest, to be a mirror image.
+_MINORITY = 0.1  # The least share of ratings that must run against the rest, to be a mirror image.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,9 +121,9 @@ def fit_ratings(
     against = _opposed(ratings, np.fmin(gold, audit)[votes.task])
     tests = np.where(against, np.nan, (gold - centre) / unit)
     normal = fit_normal(votes, ratings, head, tests, limit)
-    line, camp = np.array([0.0, 1]), votes.worker[normal.scale[votes.worker] < -0.2]
-    if against and len(camp) >= _CAMP * len(votes):
-        line = np.array([normal.leniency[camp].mean(), normal.scale[camp].mean()])
+    line, minority = np.array([0.0, 1]), votes.worker[normal.scale[votes.worker] < -0.2]
+    if against and len(minority) >= _MINORITY * len(votes):
+        line = np.array([normal.leniency[minority].mean(), normal.scale[minority].mean()])
     precision = max(normal.state[:, 1].sum() / len(votes), 1e-6)
     fit = RatingFit(
         state=normal.state,

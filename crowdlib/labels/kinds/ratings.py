@@ -13,19 +13,19 @@ from crowdlib.labels.coding.kind import nearest, numbers, scale
 from crowdlib.labels.crowd_model.confusions import Fitter, first_belief
 from crowdlib.labels.crowd_model.fitting import known_answers
 from crowdlib.labels.intervals import Audited
-from crowdlib.labels.kinds.answers import Solution, miss_costs
 from crowdlib.labels.kinds.classes import answer_classes, from_probabilities
 from crowdlib.labels.kinds.model_accuracy import model_table
 from crowdlib.labels.kinds.model_inputs import linear_head_start, number_predictions
 from crowdlib.labels.kinds.normal import Normal
 from crowdlib.labels.kinds.rating_fit import RatingFit, fit_ratings, nearest_chances
+from crowdlib.labels.kinds.solution import Solution, miss_costs
 from crowdlib.labels.tally import arrange, normalise
 from crowdlib.labels.votes import Votes
 from crowdlib.labels.workers import Z90, accuracy_table, distance_agreement, skill_flags
 from crowdlib.tables.ids import positions
 
 _COMPARED = 100_000  # The votes on which the two likelihoods of a short scale are compared.
-_FLATTERY = 0.02  # What confusion matrices gain, in log-likelihood a vote, by fitting more freely.
+_OVERFIT = 0.02  # What confusion matrices gain, in log-likelihood a vote, by fitting more freely.
 
 
 def answer_ratings(coded: Coded, _: str, miss_cost: Any, max_iterations: int = 200) -> Solution:
@@ -108,7 +108,7 @@ def _confusions_win(votes: Votes, normal: Normal, points: Floats) -> bool:
     theirs = 1 / np.sum(crowd.belief[some.task[rows]] / crowd.chances[tally.answer[rows]], axis=1)
     ours = nearest_chances(points, normal.expected[rows], np.sqrt(normal.spread[rows]))
     ratio = (theirs + 0.01) / (ours[np.arange(len(rows)), some.label[rows]] + 0.01)
-    return bool(np.log(ratio).mean() > _FLATTERY)
+    return bool(np.log(ratio).mean() > _OVERFIT)
 
 
 def _graded(coded: Coded) -> Coded:

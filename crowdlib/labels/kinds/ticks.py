@@ -10,9 +10,9 @@ from crowdlib._jit import kernel
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.coding.coded import Coded
 from crowdlib.labels.intervals import Audited, class_table
-from crowdlib.labels.kinds.answers import Solution, miss_costs
 from crowdlib.labels.kinds.model_accuracy import model_table
 from crowdlib.labels.kinds.model_inputs import linear_head_start, number_predictions
+from crowdlib.labels.kinds.solution import Solution, miss_costs
 from crowdlib.labels.kinds.tick_fit import (
     all_right,
     audit_ticks,

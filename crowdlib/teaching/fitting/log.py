@@ -74,10 +74,8 @@ class Log:
         """Whether any worker was tested on a rule after a lesson on it."""
         kind, rule, _ = self.events.T
         pair = np.arange(len(self.workers)).repeat(np.diff(self.starts)) * len(self.rules) + rule
-        lessons, tests = (
-            np.flatnonzero(kind == TEACH),
-            np.flatnonzero((kind == TEST) | (kind == ALSO)),
-        )
+        lessons = np.flatnonzero(kind == TEACH)
+        tests = np.flatnonzero((kind == TEST) | (kind == ALSO))
         first = pd.Series(lessons).groupby(pair[lessons]).min()
         return bool((first.reindex(pair[tests]).to_numpy() < tests).any())
 

@@ -63,13 +63,9 @@ def _question(
 ) -> tuple[Question, list[str]]:
     """Return the question, and the columns that it is read from."""
     named, likely = export.request.label, best_named(rest, [["label"], *LABEL])
-    hot = (
-        export.named("label", rest)
-        if named[1:]
-        else []
-        if named or likely
-        else _one_hot(export, rest)
-    )
+    hot = export.named("label", rest) if named[1:] else []
+    if not (named or likely):
+        hot = _one_hot(export, rest)
     if hot:
         label = ticked({name: columns.is_true(rest[name]) for name in hot})
         return read_question(export, "label", label), hot

@@ -129,10 +129,8 @@ def _items(
         stem.replace("#", "").strip("_. "): in_turn([raw[names[slot]] for slot in slots])
         for stem, names in series.items()
     }
-    inputs, by_page = (
-        columns.plain(shared | own),
-        [*map(name_key, export.request.task)] == ["hitid"],
-    )
+    inputs = columns.plain(shared | own)
+    by_page = [*map(name_key, export.request.task)] == ["hitid"]
     stems = [stem for stem in own if not best_named([stem], GOLD)]
     if export.request.task and not by_page:
         return columns.joined(

@@ -47,11 +47,9 @@ def _answers(export: Export) -> Answers:
     if len(workers) == 1 or (workers and request.worker):
         worker = columns.joined([export.cells[name] for name in workers])
         return long(export, worker, [name for name in names if name not in workers])
-    raise (
-        export.either("worker", workers)
-        if workers
-        else export.error("found no worker.", *_by_shape(export))
-    )
+    if workers:
+        raise export.either("worker", workers)
+    raise export.error("found no worker.", *_by_shape(export))
 
 
 def _check_header(export: Export) -> None:

@@ -23,7 +23,7 @@ _DOUBT = 3.0  # The factor by which the fit may misjudge a second opinion's valu
 
 
 @dataclass(frozen=True, eq=False)
-class Need:
+class OpenQuestion:
     """One question's tasks: their `state`, and a `weight` on their values, 0 where closed."""
 
     fit: Fit
@@ -48,7 +48,7 @@ class Need:
 
 @dataclass(frozen=True, eq=False)
 class OpenTasks:
-    """A project's tasks, by sorted `names`, with a `Need` for each question.
+    """A project's tasks, by sorted `names`, and the state of each of its `questions`.
 
     `labels` is the number that each has. An `open` one lacks a known answer, and of a `blank` one
     nothing is known, even from a model. `met` is task, worker: the answers that were dropped.
@@ -56,7 +56,7 @@ class OpenTasks:
 
     names: Names
     results: Sequence[Aggregation]
-    needs: Sequence[Need]
+    questions: Sequence[OpenQuestion]
     labels: Ints
     open: Bools
     blank: Bools
@@ -65,12 +65,12 @@ class OpenTasks:
     @property
     def guessing(self) -> bool:
         """Whether the workers are guessing, on every question."""
-        return {need.fit.guessing for need in self.needs} == {True}
+        return {question.fit.guessing for question in self.questions} == {True}
 
     def value(self, tasks: Ints, pending: int) -> Floats:
         """Return what a label is worth, over all questions. A blank task's first comes first."""
-        unfitted = np.full(len(tasks), 0 if self.needs else 1 / (1 + pending))
-        total = sum((need.value(tasks, pending) for need in self.needs), unfitted)
+        unfitted = np.full(len(tasks), 0 if self.questions else 1 / (1 + pending))
+        total = sum((question.value(tasks, pending) for question in self.questions), unfitted)
         return np.where(self.blank[tasks] & (pending == 0), FIRST, total)
 
     def short_of(self, confidence: float) -> Ints:
@@ -78,15 +78,15 @@ class OpenTasks:
 
         A task's labels little more than double at once, since the next fit may change the need.
         """
-        needed = [need.short_of(confidence) for need in self.needs]
+        needed = [question.short_of(confidence) for question in self.questions]
         return np.asarray(np.max([self.blank, *needed], axis=0).clip(max=self.labels + 3))
 
 
-def valuation(need: Need) -> Value:
+def valuation(question: OpenQuestion) -> Value:
     """Return the values by which `next_batch` buys, where there is one question."""
-    blank = ~np.asarray(need.state.any(axis=1))
+    blank = ~np.asarray(question.state.any(axis=1))
     return lambda rows, pending: np.where(
-        blank[rows] & (pending == 0), FIRST, need.value(rows, pending)
+        blank[rows] & (pending == 0), FIRST, question.value(rows, pending)
     )
 
 
@@ -150,14 +150,16 @@ def open_tasks(
 
     rows = [positions(names, result.coded.tasks) for result in results]
     new = np.all([np.ones(len(names), bool), *(row < 0 for row in rows)], axis=0) & ~closed
-    needs = [_need(*fit, row, new) for fit, row in zip(fits, rows, strict=True)]
+    questions = [_question(*fit, row, new) for fit, row in zip(fits, rows, strict=True)]
     counts = np.zeros(len(names), int)
     for result, row in zip(results, rows, strict=True):
         counts = np.maximum(counts, np.append(result.counts, 0)[row])
-    is_open = np.any([new, *(need.weight > 0 for need in needs)], axis=0)
-    blank = np.all([is_open, counts == 0, *(~need.state.any(axis=1) for need in needs)], axis=0)
+    is_open = np.any([new, *(question.weight > 0 for question in questions)], axis=0)
+    blank = np.all(
+        [is_open, counts == 0, *(~question.state.any(axis=1) for question in questions)], axis=0
+    )
     met = lost[["task", "worker"]].dropna()
-    return OpenTasks(names, results, needs, counts, is_open, blank, met)
+    return OpenTasks(names, results, questions, counts, is_open, blank, met)
 
 
 def distinct_ids(name: str, values: Any) -> Names:
@@ -175,9 +177,9 @@ def _has_labels(source: LabelsOrResult | None) -> bool:
     return len(table) > 0 if isinstance(table, pd.DataFrame) else table is not None
 
 
-def _need(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> Need:
+def _question(result: Aggregation, fit: Fit, row: Ints, new: Bools) -> OpenQuestion:
     """A task that has answers to other questions only was not shown this one."""
     state, coded = fit.state[row], result.coded
     state[row < 0] = 0
     weight = even_weights(fit, coded.votes) * ~coded.is_known
-    return Need(fit, state, np.where(row < 0, new, weight[row]))
+    return OpenQuestion(fit, state, np.where(row < 0, new, weight[row]))
