@@ -21,6 +21,7 @@ import crowdlib as cl
 from benchmarks.aggregation import export
 from benchmarks.aggregation import peer as crowd_kit
 from benchmarks.planning import guidelines
+from crowdlib.experiments.simulated_labels import simulate_ratings, simulate_ticks
 from tests.allocation.plain_allocation import plain_run
 from tests.teaching.plain_teaching import tutorial_reward
 
@@ -54,6 +55,45 @@ def known(size):
 
 def saved(size):
     labels(size).to_csv(path := Path(SCRATCH.name, "export.csv"), index=False)
+    return path
+
+
+def of_kind(simulate):
+    return Call("labels", LABELS, cl.aggregate, lambda size: simulate(tasks=size // 3).table)
+
+
+def with_option(name, make):
+    """Time `aggregate` with one more argument, which `make` derives from the true classes."""
+
+    def prepare(size):
+        data = known(size // 10)
+        return data.table, make(data.truth.set_index("task")["label"], np.random.default_rng(0))
+
+    return Call("labels", LABELS, lambda given: cl.aggregate(given[0], **{name: given[1]}), prepare)
+
+
+def noisy_models(truth, rng):
+    return {model: (truth + (rng.random(len(truth)) < 0.25)) % 2 for model in range(6)}
+
+
+def noisy_texts(truth, rng):
+    words = rng.integers(5000, size=(len(truth), 20)) + 1000 * truth.to_numpy()[:, None]
+    return pd.Series([" ".join(map("w{}".format, row)) for row in words], truth.index)
+
+
+def from_result(run):
+    return Call("labels", LABELS, run, lambda size: cl.aggregate(labels(size)))
+
+
+def priced_batch(result):
+    prices = dict.fromkeys(result.workers.index, 0.05) | {"expert": 0.8}
+    return cl.next_batch(result, budget=len(result.labels) / 100, prices=prices)
+
+
+def two_questions(size):
+    table = labels(size // 2).rename(columns={"label": "kind"})
+    table = table.assign(colour=table["kind"].sample(frac=1, random_state=0).array)
+    table.to_csv(path := Path(SCRATCH.name, "questions.csv"), index=False)
     return path
 
 
@@ -173,13 +213,21 @@ CALLS = {
     "advise_teaching": Call("workers", WORKERS, cl.advise_teaching, log),
     "simulate_labels": Call("tasks", (100, 10_000, 100_000), known),
     "read_labels": Call("labels", LABELS, cl.read_labels, saved, Peer("read_csv", pd.read_csv)),
+    "read_questions": Call("labels", LABELS, cl.read_questions, two_questions),
     "aggregate": Call("labels", LABELS, cl.aggregate, labels, Peer("crowd-kit", crowd_kit)),
+    "aggregate:audit": with_option("audit", lambda truth, _: truth[:50]),
+    "aggregate:models": with_option("models", noisy_models),
+    "aggregate:content": with_option("content", noisy_texts),
+    "aggregate:ratings": of_kind(simulate_ratings),
+    "aggregate:ticks": of_kind(simulate_ticks),
+    "audit_sample": from_result(cl.audit_sample),
     "grade_methods": Call(
         "tasks", (100, 1000, 10_000), lambda data: cl.grade_methods([data]), known
     ),
     "next_batch": Call(
         "labels", LABELS, lambda table: cl.next_batch(table, len(table) // 20), labels
     ),
+    "next_batch:prices": from_result(priced_batch),
     "expert_tasks": Call("labels", LABELS, cl.expert_tasks, labels),
     "replay": Call(
         "tasks, 2 runs",
