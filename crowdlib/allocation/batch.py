@@ -12,6 +12,7 @@ from crowdlib._types import Floats, Ints, Seed
 from crowdlib.allocation.open_tasks import LabelsOrResult, OpenTasks, open_tasks
 from crowdlib.allocation.orders import ERROR_COST, FIRST, MAX_REPEATS, TRIAL, Orders, Staff, buy
 from crowdlib.allocation.staff import available
+from crowdlib.labels.scoring import steady
 from crowdlib.tables.known import Known
 
 SETTLED = 0.9  # The confidence that counts as settled when no target is given.
@@ -175,7 +176,7 @@ def expert_tasks(
         }
     )
     table = table[futile | (table["labels"] >= cap)]
-    return table.sort_values("confidence", kind="stable", ignore_index=True)
+    return table.sort_values("confidence", key=steady, kind="stable", ignore_index=True)
 
 
 def _checks_to_add(

@@ -13,6 +13,7 @@ from crowdlib.campaign.records import Assignment, Records, WorkerRecord
 from crowdlib.campaign.store import Event
 from crowdlib.campaign.worker_model import learns
 from crowdlib.labels.crowd_model import Votes, fit_crowd
+from crowdlib.labels.scoring import steady
 from crowdlib.teaching.actions import NONE, TEST, WORK
 from crowdlib.teaching.belief import new_worker, p_right
 from crowdlib.teaching.model import TeachingModel
@@ -130,7 +131,8 @@ class Estimates:
         labels, ordered = self._labels[tasks], self._ordered[tasks]
         value = self._crowd.value(self._state[tasks], ordered - labels)
         value += _FIRST * ((ordered == 0) + 1.5 * self.ample * (labels * ordered == 1))
-        self.confidence[tasks] = confidence = self._chances[tasks].max(axis=1) * (labels > 0)
+        confidence = self._chances[tasks].max(axis=1) * (labels > 0)
+        self.confidence[tasks] = steady(confidence)
         closed = (confidence >= self.records.settings.confidence) | (ordered >= self._most[tasks])
         self.worth[tasks] = np.where(closed, CLOSED, value * self._weight[tasks])
 

@@ -1,11 +1,18 @@
 """From probabilities to answers, and from answers to a score. Ties are handled here alone."""
 
+from typing import Any
+
 import numpy as np
 
 from crowdlib._types import Bools, Floats, Ints
 from crowdlib.labels.tally import normalise, row_maxima
 
 TIE = 1e-9  # Probabilities this close differ only by the order of a sum.
+
+
+def steady(probabilities: Any) -> Any:
+    """Return probabilities without the digits that vary by processor, so that ties stay ties."""
+    return probabilities.round(9)
 
 
 def leaders(probabilities: Floats) -> Bools:

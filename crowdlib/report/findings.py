@@ -9,6 +9,7 @@ from crowdlib.labels.audit import audit_sample
 from crowdlib.labels.coding.classes import OTHER
 from crowdlib.labels.export import Labels
 from crowdlib.labels.result import Aggregation
+from crowdlib.labels.scoring import steady
 from crowdlib.labels.tally import vote_counts
 from crowdlib.tables.ids import natural_order
 
@@ -98,9 +99,9 @@ def _review(result: Aggregation, labels: pd.DataFrame, unlabelled: "pd.Index[str
         objections = vote_counts(votes.take(np.flatnonzero(against)))[rows]
         support = np.where(kind[:, None] == 0, objections, result.probabilities.to_numpy()[rows])
         support[np.arange(len(rows)), names.get_indexer(pd.Index(table["label"]))] = -1
-        table["runner_up"] = names.where(names != OTHER, "")[support.argmax(axis=1)]
+        table["runner_up"] = names.where(names != OTHER, "")[steady(support).argmax(axis=1)]
     place = np.argsort(natural_order(table["task"]))
-    table = table.iloc[np.lexsort((place, table["confidence"].round(9), kind > 0))]
+    table = table.iloc[np.lexsort((place, steady(table["confidence"]), kind > 0))]
     blank = {"reason": UNLABELLED, "label": "", "confidence": np.nan, "runner_up": "", "labels": 0}
     missing = pd.DataFrame({"task": unlabelled, **blank})
     table = table[missing.columns].round({"label": 2}).astype({"label": str})  # A score, too.
@@ -115,11 +116,11 @@ def _workers(result: Aggregation) -> pd.DataFrame:
         gold_answered=np.bincount(votes.worker[tested], minlength=votes.n_workers),
         gold_right=np.bincount(votes.worker[tested & (result.right > 0.5)], None, votes.n_workers),
     )
-    return table.iloc[np.lexsort((table["high"].round(9), table["flag"] == "none"))].reset_index()
+    return table.iloc[np.lexsort((steady(table["high"]), table["flag"] == "none"))].reset_index()
 
 
 def _classes(result: Aggregation, labels: pd.DataFrame) -> pd.DataFrame:
-    mistakes = result.confusion.mask(np.eye(len(result.confusion), dtype=bool), 0)
+    mistakes = steady(result.confusion).mask(np.eye(len(result.confusion), dtype=bool), 0)
     mistaken_for = mistakes.idxmax(axis=1).where(mistakes.max(axis=1) > 0, "").astype(str)
     table = result.classes.assign(mistaken_for=mistaken_for, mistaken=mistakes.max(axis=1))
     if not result.coded.wide:
@@ -136,7 +137,7 @@ def _classes(result: Aggregation, labels: pd.DataFrame) -> pd.DataFrame:
     table = table[table.index != OTHER].rename_axis("label").reset_index()
     if result.kind == "rating":
         return table
-    return table.iloc[np.argsort(-table["share"].round(9), kind="stable")].reset_index(drop=True)
+    return table.iloc[np.argsort(-steady(table["share"]), kind="stable")].reset_index(drop=True)
 
 
 def _dropped(export: Labels, result: Aggregation) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from crowdlib.tables.formulas import guard
 
 MAX_WORKBOOK_CELLS = 500_000  # Beyond this, the workbook would take longer than all the rest.
-_DIGITS = 6
+DIGITS = 6
 _READ_BACK = ("question", "gold", "weight")  # No input may pose as one of these in a sheet.
 
 
@@ -49,8 +49,8 @@ def _as_csv(table: pd.DataFrame) -> bytes:
     """Return a table in UTF-8, marked as such for Excel if any character needs that."""
     from pyarrow import csv
 
-    columns = [
-        pa.array(cells.round(_DIGITS) if cells.dtype.kind in "fi" else guard(cells.astype(str)))
+    columns = [  # Adding 0 drops the sign of a number that rounds to -0.
+        pa.array(cells.round(DIGITS) + 0 if cells.dtype.kind in "fi" else guard(cells.astype(str)))
         for _, cells in table.items()
     ]
     buffer = BytesIO()

@@ -21,7 +21,7 @@ from crowdlib.report.findings import Findings, examine
 from crowdlib.report.folder import Folder
 from crowdlib.report.next_round import plan_round
 from crowdlib.report.page import render
-from crowdlib.report.spreadsheets import table_files
+from crowdlib.report.spreadsheets import DIGITS, table_files
 from crowdlib.report.summary import summarise
 from crowdlib.tables.known import Known
 from crowdlib.tables.sources import Source
@@ -184,6 +184,8 @@ def _read(labels: Any, reading: dict[str, Any]) -> tuple[Mapping[str, Labels], l
 
 def _joined(parts: Mapping[str, Findings], name: str) -> pd.DataFrame:
     tables = {question: getattr(part, name) for question, part in parts.items()}
+    if len(parts) > 1:  # A score becomes text beside classes, so it is rounded first.
+        tables = {question: table.round({"label": DIGITS}) for question, table in tables.items()}
     table = pd.concat(tables, names=["question"]).reset_index(level=0, drop=len(parts) == 1)
     mixed = table.select_dtypes(exclude="number") if len(parts) > 1 else table[[]]  # Of all kinds.
     return pd.DataFrame(table.assign(**mixed.fillna("").astype(str)).reset_index(drop=True))

@@ -75,6 +75,5 @@ def classify(features: Any, answers: Floats, rows: Ints) -> Floats:
             found = ridge.predict(features[test]).reshape(len(test), -1) - targets.mean(axis=0)
             scores[test] = np.column_stack([found, -found.sum(axis=1)])
     # Scores that run against the answers have learnt only which fold a task is in.
-    return (
-        scores if np.sum(scores[rows] * (answers[rows] - answers.mean(axis=0))) > 0 else 0 * scores
-    )
+    covariance = np.sum(scores[rows] * (answers[rows] - answers.mean(axis=0)))
+    return scores if covariance > 1e-6 else 0 * scores  # Text is fitted in single precision.

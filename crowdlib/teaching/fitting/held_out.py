@@ -61,13 +61,22 @@ def _ours(train: Log, test: Log) -> Floats:
 def _beta_bernoulli(train: Log, test: Log) -> Floats:
     """Each worker has one accuracy, drawn from the Beta distribution of highest likelihood."""
     from scipy.optimize import minimize
-    from scipy.special import betaln
 
-    def loss(logs: Any) -> float:
-        a, b = np.exp(logs)
-        return -float(np.sum(betaln(a + train.right, b + train.tests - train.right) - betaln(a, b)))
+    # The likelihood is a product of terms a + n, b + n and 1 / (a + b + n): one for each worker
+    # with more than n right answers, wrong answers and tests.
+    counts = np.sort([train.right, train.tests - train.right, train.tests])
+    n = np.arange(counts.max())
+    powers = np.array([len(row) - row.searchsorted(n, "right") for row in counts])
+    powers[:2] *= -1
 
-    a, b = np.exp(minimize(loss, np.zeros(2), bounds=[(-5, 10)] * 2).x)
+    def loss(logs: Any) -> tuple[float, Any]:
+        """The gradient is exact. One by differences would magnify the processor's rounding."""
+        terms = np.append(shape := np.exp(logs), shape.sum())[:, None] + n
+        slopes = (powers / terms).sum(axis=1)
+        return float(np.sum(powers * np.log(terms))), shape * (slopes[:2] + slopes[2])
+
+    exact: Any = {"ftol": 0, "gtol": 1e-9}
+    a, b = np.exp(minimize(loss, np.zeros(2), jac=True, bounds=[(-5, 10)] * 2, options=exact).x)
     results, first = _results(test), (test.tests.cumsum() - test.tests).repeat(test.tests)
     right = results.cumsum() - results
     return np.asarray((a + right - right[first]) / (a + b + np.arange(len(results)) - first))

@@ -73,14 +73,24 @@ def factors(
 def minimise(
     function: Callable[[Floats], float], start: Floats, calls: int
 ) -> tuple[Floats, float]:
-    """Return the best point within 5 of `start` that a simplex search finds, and its value."""
+    """Return the best point within 5 of `start` that a simplex search finds, and its value.
+
+    These functions have plateaus, on which rounding error and the processor's sort would steer the
+    search. So it sees eight digits, and of two values that agree in those the earlier is the lower.
+    """
     from scipy.optimize import Bounds, minimize
+
+    values: dict[bytes, float] = {}
+
+    def ranked(point: Floats) -> float:
+        value = values[point.tobytes()] = function(point)
+        return float(f"{value:.8g}") + (abs(value) + 1e-100) * 1e-12 * len(values)
 
     simplex = np.vstack([start, start + 0.5 * np.eye(len(start))])
     options: Any = {"maxfev": calls, "initial_simplex": simplex, "xatol": 0.03, "fatol": np.inf}
     limits = Bounds(start - 5, start + 5)
-    found = minimize(function, start, method="Nelder-Mead", bounds=limits, options=options)
-    return found.x, float(found.fun)
+    found = minimize(ranked, start, method="Nelder-Mead", bounds=limits, options=options).x
+    return found, values[found.tobytes()]
 
 
 @helper
