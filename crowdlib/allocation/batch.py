@@ -162,9 +162,8 @@ def expert_tasks(
     project = open_tasks(labels, tasks, gold=gold, classes=classes)
     least = np.ones(len(project.names))
     for question in project.questions:
-        least = np.minimum(
-            least, np.where(question.weight, question.fit.confidence(question.state), 1)
-        )
+        sure = question.fit.confidence(question.state)
+        least = np.minimum(least, np.where(question.weight, sure, 1))
     rows = np.flatnonzero((least < target) | (project.guessing & project.open))
     futile = project.value(rows, 0) * stake < 1
     table = pd.DataFrame(

@@ -98,3 +98,11 @@ def test_gold_on_a_task_where_nobody_ticked_is_used_without_a_warning():
     rows = pd.DataFrame({"task": [1, 1, 2], "worker": list("pqp"), "label": ["a|b", "a", ""]})
     result = cl.aggregate(rows, {2: "b"}, kind="multiple")
     assert (result.labels[2], result.is_gold[2], len(result.dropped)) == ("b", True, 0)
+
+
+def test_a_model_that_nothing_has_checked_has_the_widest_interval():
+    data = simulate_ticks(tasks=200)
+    truth = data.truth.set_index("task")["label"]
+    models = {"checked": truth[:100], "unchecked": truth[100:]}
+    ends = cl.aggregate(data.table.query("task < 100"), models=models).models[["low", "high"]]
+    assert ends.loc["unchecked"].tolist() == [0, 1] and ends.loc["checked", "low"] > 0.5

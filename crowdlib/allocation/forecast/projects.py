@@ -39,9 +39,8 @@ def adaptive(
         spent.append(labels.mean())
         accuracy.append(fit.confidence(state).mean())
         size = math.ceil(max(_BATCH, _GROWTH * spent[-1]) * len(state))
-        orders = buy(
-            valuation(OpenQuestion(fit, state, np.ones(len(state)))), cap - labels, size, rng
-        )
+        question = OpenQuestion(fit, state, np.ones(len(state)))
+        orders = buy(valuation(question), cap - labels, size, rng)
         bought = np.bincount(orders.task, minlength=len(state))
         # The last few tasks could take many rounds, and would add next to nothing.
         if spent[-1] >= budgets.max() or orders.value.sum() < 1e-4 * len(state):

@@ -78,7 +78,8 @@ def code_labels(
     if not len(task) and not predicted and shown is None:
         raise ValueError("There are no labels to aggregate: no row has a task, worker and label")
     choice = choose_kind(task, label, voted, listed, kind, next(filter(None, said), None))
-    if choice.kind == "multiple" and (blank := factorize(table["label"])[1] < 0).any():
+    if choice.kind == "multiple" and (dropped["reason"] == "empty label").any():
+        blank = factorize(table["label"])[1] < 0  # These workers ticked no box.
         table = table.assign(label=table["label"].astype(object).mask(blank, NOTHING))
         (tasks, workers, voted), (task, worker, label), dropped = _numbered(table, others)
     labelled, notes = tasks[np.bincount(task, minlength=len(tasks)) > 0], list[str]()
