@@ -141,7 +141,7 @@ def fetch(
     if root := data_folder(folder):
         if not (found := [root / path for path in paths if (root / path).is_file()]):
             raise FileNotFoundError(f"{root} holds none of {', '.join(paths)}")
-        if checksum not in (None, pooch.file_hash(found[0])):
+        if checksum and checksum != pooch.file_hash(found[0]):
             raise ValueError(
                 f"{found[0]} is not the published file: its SHA-256 differs. Copy it again, line "
                 f"endings unchanged, from {name} at commit {commit[:7]}."
